@@ -1,0 +1,105 @@
+package dev.flinkmysql.common.launch;
+
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.config.OptionHelp;
+import dev.flinkmysql.common.config.OptionLoader;
+import dev.flinkmysql.common.config.Options;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.SerializedThrowable;
+import org.apache.flink.util.function.ThrowingConsumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A job's command line: options in; help, a short error and an exit status out.
+ *
+ * @param name the word after bin/run
+ */
+public record Command(String name, String summary, List<ConfigOption<?>> options) {
+  private static final Logger LOG = LoggerFactory.getLogger(Command.class);
+  private static final int FAILED = 1;
+  private static final int REFUSED = 2;
+
+  public Options parse(List<String> args) {
+    return new OptionLoader(options).load(args, System.getenv());
+  }
+
+  /** The body of a {@code main} method. */
+  public void run(String[] args, ThrowingConsumer<Options, Exception> action) throws Exception {
+    List<String> arguments = List.of(args);
+    if (arguments.contains("--help") || arguments.contains("-h")) {
+      System.out.print(help());
+      exitIfOurs(0);
+      return;
+    }
+    UnaryOperator<String> mask = UnaryOperator.identity();
+    try {
+      Options parsed = parse(arguments);
+      mask = parsed::mask;
+      action.accept(parsed);
+    } catch (Refusal refusal) {
+      System.err.println(refusal.getMessage());
+      exitIfOurs(REFUSED);
+      throw refusal;
+    } catch (Exception failure) {
+      LOG.error("{}", mask.apply(ExceptionUtils.stringifyException(failure)));
+      System.err.println(explain(failure, mask));
+      exitIfOurs(FAILED);
+      throw failure;
+    }
+  }
+
+  public String help() {
+    return """
+        %s
+
+        Usage: bin/run %s [--config FILE.yaml] [--KEY VALUE]... [-DFLINK_KEY=VALUE]...
+
+        %s
+        An argument overrides the environment (mysql.password is JOB_MYSQL_PASSWORD),
+        which overrides the file.
+        Exit status: 0 done, 1 failed while running, 2 refused before starting.
+        """
+        .formatted(summary, name, OptionHelp.text(options));
+  }
+
+  /** The option table of the job's README. */
+  public String optionTable() {
+    return OptionHelp.markdown(options);
+  }
+
+  /** Our own words if the chain of causes holds any, else the root cause. */
+  private static String explain(Throwable failure, UnaryOperator<String> mask) {
+    Throwable root = failure;
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      cause = SerializedThrowable.get(cause, Command.class.getClassLoader());
+      if (cause instanceof Fatal || cause instanceof Refusal) {
+        return String.valueOf(cause.getMessage());
+      }
+      root = cause;
+    }
+    return "The job failed: " + mask.apply(root.toString());
+  }
+
+  /**
+   * Ends the process if it exists to run this command: the job's {@code main} is the only caller
+   * from outside this package, or Flink's command-line client called it. In a JobManager or a test,
+   * {@code main} runs on somebody else's JVM and may only throw.
+   */
+  @SuppressWarnings("SystemExitOutsideMain")
+  private static void exitIfOurs(int status) {
+    List<String> callers =
+        StackWalker.getInstance()
+            .walk(frames -> frames.map(StackWalker.StackFrame::getClassName).toList());
+    String entry = callers.get(callers.size() - 1);
+    long foreign =
+        callers.stream().filter(name -> !name.startsWith(Command.class.getPackageName())).count();
+    if (foreign == 1 || entry.equals("org.apache.flink.client.cli.CliFrontend")) {
+      System.exit(status);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package dev.flinkmysql.common.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.flinkmysql.common.Refusal;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.flink.util.FileUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The checkpoints of one command, as {@code JOB-IDENTITY/run-N/JOB_ID/chk-M} and, after a clean
+ * stop, {@code JOB-IDENTITY/run-N/savepoint-X}. Numbers order them, so no clock is trusted.
+ */
+final class StateDirectory implements AutoCloseable {
+  private final Path directory;
+  private final FileChannel lock;
+  private @Nullable Path newest;
+  private long lastRun;
+
+  private StateDirectory(Path directory, FileChannel lock) {
+    this.directory = directory;
+    this.lock = lock;
+  }
+
+  static StateDirectory lock(Path root, String job, String identity) throws IOException {
+    String hash = UUID.nameUUIDFromBytes(identity.getBytes(UTF_8)).toString().replace("-", "");
+    Path directory = root.resolve(job + "-" + hash.substring(0, 12));
+    FileChannel lock;
+    try {
+      lock = FileChannel.open(Files.createDirectories(directory).resolve("lock"), CREATE, WRITE);
+    } catch (IOException e) {
+      throw new Refusal("Cannot write to " + root + ". Choose another folder with --state.dir.");
+    }
+    if (lock.tryLock() == null) {
+      lock.close();
+      throw new Refusal("This job is already running: another process holds " + directory + ".");
+    }
+    StateDirectory state = new StateDirectory(directory, lock);
+    state.keepNewestRun();
+    return state;
+  }
+
+  /** The checkpoint or savepoint to resume from. */
+  Optional<Path> newest() {
+    return Optional.ofNullable(newest);
+  }
+
+  Path thisRun() {
+    return directory.resolve("run-" + (lastRun + 1));
+  }
+
+  void delete() throws IOException {
+    FileUtils.deleteDirectory(directory.toFile());
+  }
+
+  /** A refused run leaves nothing behind. */
+  @Override
+  public void close() throws IOException {
+    if (Files.exists(directory) && runs().isEmpty()) {
+      delete();
+    }
+    lock.close();
+  }
+
+  /** Other runs can go: a run's first checkpoint never refers to the one that it started from. */
+  private void keepNewestRun() throws IOException {
+    for (Path run : runs()) {
+      if (newest == null) {
+        newest = newestIn(run).orElse(null);
+        if (newest != null) {
+          lastRun = number(run);
+          continue;
+        }
+      }
+      FileUtils.deleteDirectory(run.toFile());
+    }
+  }
+
+  private List<Path> runs() throws IOException {
+    try (Stream<Path> children = Files.list(directory)) {
+      return children
+          .filter(child -> child.getFileName().toString().matches("run-\\d+"))
+          .sorted(Comparator.comparing(StateDirectory::number).reversed())
+          .toList();
+    }
+  }
+
+  /** Flink gives a checkpoint its _metadata file, by a rename, only when it is complete. */
+  private static Optional<Path> newestIn(Path run) throws IOException {
+    try (Stream<Path> paths = Files.walk(run, 2)) {
+      return paths
+          .filter(path -> Files.exists(path.resolve("_metadata")))
+          .max(Comparator.comparing(StateDirectory::number));
+    }
+  }
+
+  /** A savepoint is only taken to stop, so it is the last of its run. */
+  private static long number(Path path) {
+    String name = path.getFileName().toString();
+    return name.startsWith("savepoint-")
+        ? Long.MAX_VALUE
+        : Long.parseLong(name.substring(name.indexOf('-') + 1));
+  }
+}

@@ -1,0 +1,37 @@
+package dev.flinkmysql.common.mysql;
+
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * An index. The primary key is the one named PRIMARY.
+ *
+ * @param type BTREE, HASH, FULLTEXT or SPATIAL
+ * @param visible whether queries may use it. An invisible unique index is enforced all the same.
+ */
+public record Index(String name, boolean unique, String type, boolean visible, List<Part> parts)
+    implements Serializable {
+
+  /**
+   * One column of an index.
+   *
+   * @param column empty if the part is an expression
+   * @param prefix how much of the value is indexed, or 0 for all of it
+   */
+  public record Part(String column, int prefix) implements Serializable {}
+
+  public boolean primary() {
+    return name.equals("PRIMARY");
+  }
+
+  public List<String> columns() {
+    return parts.stream().map(Part::column).toList();
+  }
+
+  /** Whether it is an ordinary, usable index on whole values. */
+  public boolean plain() {
+    return visible
+        && type.equals("BTREE")
+        && parts.stream().allMatch(part -> !part.column().isEmpty() && part.prefix() == 0);
+  }
+}

@@ -1,0 +1,156 @@
+package dev.flinkmysql.common.mysql;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.mysql.cj.jdbc.NonRegisteringDriver;
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.config.Options;
+import java.io.Serializable;
+import java.net.URLEncoder;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.TreeMap;
+import org.apache.flink.util.function.FunctionWithException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A database and the account to reach it with. Every connection is in UTC and utf8mb4, in a strict
+ * SQL mode, at READ COMMITTED, in autocommit, and has timeouts, whatever the URL and server say.
+ */
+public final class MySql implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** Nothing is cut to fit, a key of 0 stays 0, and zero dates pass. */
+  public static final String SQL_MODE =
+      "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION";
+
+  private static final Map<String, String> FIXED =
+      Map.of(
+          "characterEncoding", "UTF-8",
+          "connectionTimeZone", "+00:00",
+          "preserveInstants", "false",
+          "tinyInt1isBit", "false",
+          "yearIsDateType", "false",
+          "allowMultiQueries", "false",
+          "allowLoadLocalInfile", "false",
+          "sessionVariables",
+              String.join(
+                  ",",
+                  "time_zone='+00:00'",
+                  "sql_mode='" + SQL_MODE + "'",
+                  "transaction_isolation='READ-COMMITTED'",
+                  "completion_type='NO_CHAIN'",
+                  "lock_wait_timeout=60",
+                  "sql_safe_updates=0",
+                  "sql_auto_is_null=0",
+                  "sql_select_limit=18446744073709551615"));
+
+  private static final String LOGIN_TIMEOUT_MILLIS = "10000";
+
+  /**
+   * Longer than MySQL's lock waits. Shorter than the three minutes that Flink gives a cancelled
+   * task before it ends the TaskManager, because a socket read cannot be interrupted.
+   */
+  private static final String SOCKET_TIMEOUT_MILLIS = "120000";
+
+  private final String address;
+  private final String hosts;
+  private final String database;
+  private final TreeMap<String, String> properties;
+
+  private MySql(String address, String hosts, String database, Map<String, String> properties) {
+    this.address = address;
+    this.hosts = hosts;
+    this.database = database;
+    this.properties = new TreeMap<>(properties);
+  }
+
+  public static MySql from(Options options) {
+    return of(
+        options.get(MySqlOptions.URL),
+        options.find(MySqlOptions.USERNAME).orElse(null),
+        options.find(MySqlOptions.PASSWORD).orElse(null));
+  }
+
+  /** A username or password that is null is taken from the URL. */
+  public static MySql of(String url, @Nullable String username, @Nullable String password) {
+    JdbcUrl parsed = JdbcUrl.parse(url);
+    if (parsed.database().isEmpty()) {
+      throw new Refusal(
+          "The MySQL URL names no database. Write it as %s%s/DATABASE."
+              .formatted(parsed.scheme(), parsed.hosts()));
+    }
+    Map<String, String> properties = new TreeMap<>(parsed.properties());
+    if (username != null) {
+      properties.put("user", username);
+    }
+    if (password != null) {
+      properties.put("password", password);
+    }
+    if (!properties.containsKey("user")) {
+      throw new Refusal("mysql.username is required. Pass --mysql.username, or see --help.");
+    }
+    properties.putIfAbsent("connectTimeout", "5000");
+    properties.putIfAbsent("socketTimeout", SOCKET_TIMEOUT_MILLIS);
+    // Without TLS, the first login after a server's restart needs its public key.
+    if (!properties.containsKey("serverRSAPublicKeyFile")) {
+      properties.putIfAbsent("allowPublicKeyRetrieval", "true");
+    }
+    properties.putAll(FIXED);
+    String address =
+        parsed.scheme() + parsed.hosts() + "/" + URLEncoder.encode(parsed.database(), UTF_8);
+    return new MySql(address, parsed.hosts(), parsed.database(), properties);
+  }
+
+  /** The same database, with one more setting of the driver. */
+  public MySql with(String property, String value) {
+    MySql changed = new MySql(address, hosts, database, properties);
+    changed.properties.put(property, value);
+    return changed;
+  }
+
+  public String database() {
+    return database;
+  }
+
+  /** The URL without parameters, and so without secrets. */
+  public String address() {
+    return address;
+  }
+
+  /** All settings of the driver, with {@code user} and {@code password}. Never log them. */
+  public Properties properties() {
+    Properties copy = new Properties();
+    copy.putAll(properties);
+    return copy;
+  }
+
+  /** Bypasses DriverManager, which would pin the job's class loader in a TaskManager. */
+  public Connection connect() throws SQLException {
+    Properties login = properties();
+    // A port that accepts and then says nothing must not cost a whole socket timeout.
+    String socketTimeout = (String) login.put("socketTimeout", LOGIN_TIMEOUT_MILLIS);
+    Connection connection = new NonRegisteringDriver().connect(address, login);
+    connection.setNetworkTimeout(
+        Runnable::run, Integer.parseInt(Objects.requireNonNull(socketTimeout)));
+    return connection;
+  }
+
+  /** Runs checks before a job is submitted. Whatever MySQL objects to becomes a refusal. */
+  public <T> T check(FunctionWithException<Connection, T, SQLException> checks) {
+    try (Connection connection = connect()) {
+      return checks.apply(connection);
+    } catch (SQLException e) {
+      throw new Refusal(SqlErrors.explain(e, this));
+    }
+  }
+
+  /** {@code host:port/database}. */
+  @Override
+  public String toString() {
+    return hosts + "/" + database;
+  }
+}

@@ -1,0 +1,84 @@
+package dev.flinkmysql.common.mysql;
+
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import dev.flinkmysql.common.Refusal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Table privileges. They are tested by asking MySQL to prepare a statement, because roles and
+ * wildcards make the grant tables hard to read.
+ */
+public enum Privilege {
+  SELECT("SELECT * FROM %s"),
+  INSERT("INSERT INTO %s () VALUES ()"),
+  UPDATE("UPDATE %s SET %s = DEFAULT"),
+  DELETE("DELETE FROM %s");
+
+  private final String probe;
+
+  Privilege(String probe) {
+    this.probe = probe;
+  }
+
+  /** Refuses with the GRANT for whatever is missing. */
+  public static void require(Connection connection, Table table, Privilege... needed)
+      throws SQLException {
+    List<String> missing = new ArrayList<>();
+    for (Privilege privilege : needed) {
+      String probe = privilege.probe.formatted(table.name().sql(), table.columns().get(0).sql());
+      try {
+        Sql.execute(connection, "PREPARE probe FROM ?", probe);
+      } catch (SQLException e) {
+        if (!isDenied(e)) {
+          throw e;
+        }
+        missing.add(privilege.name());
+      }
+    }
+    if (!missing.isEmpty()) {
+      throw lacking(connection, String.join(", ", missing), table.name().sql());
+    }
+  }
+
+  /**
+   * Creates a table unless it exists, so that an account without CREATE can use one made for it.
+   *
+   * @param definition what follows the name in CREATE TABLE
+   */
+  public static Table createIfMissing(Connection connection, TableName name, String definition)
+      throws SQLException {
+    if (Table.find(connection, name).isEmpty()) {
+      try {
+        Sql.execute(connection, "CREATE TABLE IF NOT EXISTS " + name.sql() + " " + definition);
+      } catch (SQLException e) {
+        if (isDenied(e)) {
+          throw lacking(connection, "CREATE", name.sql());
+        }
+        throw e;
+      }
+    }
+    return Table.require(connection, name);
+  }
+
+  /** The refusal for privileges that the account lacks on {@code *.*} or on a quoted table. */
+  public static Refusal lacking(Connection connection, String privileges, String on)
+      throws SQLException {
+    String account = Sql.query(connection, "SELECT CURRENT_USER()", row -> row.getString(1)).get(0);
+    int at = account.lastIndexOf('@');
+    return new Refusal(
+        "The account lacks %1$s on %2$s. Run:%n  GRANT %1$s ON %2$s TO %3$s@%4$s;"
+            .formatted(
+                privileges,
+                on,
+                Sql.quote(account.substring(0, at)),
+                Sql.quote(account.substring(at + 1))));
+  }
+
+  private static boolean isDenied(SQLException e) {
+    return e.getErrorCode() == MysqlErrorNumbers.ER_TABLEACCESS_DENIED_ERROR
+        || e.getErrorCode() == MysqlErrorNumbers.ER_COLUMNACCESS_DENIED_ERROR;
+  }
+}

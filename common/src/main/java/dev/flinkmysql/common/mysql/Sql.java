@@ -1,0 +1,68 @@
+package dev.flinkmysql.common.mysql;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.flink.util.function.FunctionWithException;
+import org.jspecify.annotations.Nullable;
+
+/** Quoting, and JDBC's ceremony for small statements. */
+public final class Sql {
+  private Sql() {}
+
+  public static String quote(String identifier) {
+    return "`" + identifier.replace("`", "``") + "`";
+  }
+
+  /** The identifiers quoted, with commas between them. */
+  public static String quote(List<String> identifiers) {
+    return identifiers.stream().map(Sql::quote).collect(Collectors.joining(", "));
+  }
+
+  /** Returns the number of rows matched. */
+  public static long execute(Connection connection, String sql, @Nullable Object... parameters)
+      throws SQLException {
+    if (parameters.length == 0) {
+      try (Statement statement = connection.createStatement()) {
+        statement.setEscapeProcessing(false);
+        statement.execute(sql);
+        return statement.getLargeUpdateCount();
+      }
+    }
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      bind(statement, parameters);
+      return statement.executeLargeUpdate();
+    }
+  }
+
+  /** Holds the whole result in memory. */
+  public static <T> List<T> query(
+      Connection connection,
+      String sql,
+      FunctionWithException<ResultSet, T, SQLException> row,
+      @Nullable Object... parameters)
+      throws SQLException {
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      bind(statement, parameters);
+      List<T> rows = new ArrayList<>();
+      try (ResultSet result = statement.executeQuery()) {
+        while (result.next()) {
+          rows.add(row.apply(result));
+        }
+      }
+      return rows;
+    }
+  }
+
+  private static void bind(PreparedStatement statement, @Nullable Object... parameters)
+      throws SQLException {
+    for (int i = 0; i < parameters.length; i++) {
+      statement.setObject(i + 1, parameters[i]);
+    }
+  }
+}
