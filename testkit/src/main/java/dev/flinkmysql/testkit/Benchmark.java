@@ -1,0 +1,120 @@
+package dev.flinkmysql.testkit;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+
+/**
+ * Times peers on the same work. They run in turn, so that a machine whose speed drifts treats all
+ * alike, and every run's result is checked.
+ */
+public final class Benchmark {
+  private final String title;
+  private final long rows;
+  private final List<Peer> peers = new ArrayList<>();
+  private int rounds = 3;
+  private int warmUps = 1;
+  private Action reset = () -> {};
+  private Action verify =
+      () -> {
+        throw new IllegalStateException("A benchmark needs verify(...)");
+      };
+
+  private record Peer(String name, long rows, Callable<Duration> work, List<Double> seconds) {
+    double medianSeconds() {
+      List<Double> sorted = seconds.stream().sorted().toList();
+      return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
+    }
+
+    double rate() {
+      return rows / medianSeconds();
+    }
+  }
+
+  /** A benchmark in which each run handles this many rows. */
+  public Benchmark(String title, long rows) {
+    this.title = title;
+    this.rows = rows;
+  }
+
+  /** Sets the number of untimed rounds (1) and of timed ones (3). */
+  public Benchmark rounds(int warmUps, int timed) {
+    this.warmUps = warmUps;
+    this.rounds = timed;
+    return this;
+  }
+
+  /** Runs, untimed, before every run. */
+  public Benchmark reset(Action reset) {
+    this.reset = reset;
+    return this;
+  }
+
+  /** Runs, untimed, after every run, and throws if the result is wrong. */
+  public Benchmark verify(Action verify) {
+    this.verify = verify;
+    return this;
+  }
+
+  /** Adds a peer. Ratios are to the first. */
+  public Benchmark peer(String name, Action work) {
+    return selfTimedPeer(name, rows, () -> time(work));
+  }
+
+  /** Adds a peer that has its own row count, or that prepares and checks outside its timed part. */
+  public Benchmark selfTimedPeer(String name, long rows, Callable<Duration> work) {
+    peers.add(new Peer(name, rows, work, new ArrayList<>()));
+    return this;
+  }
+
+  public static Duration time(Action work) {
+    long start = System.nanoTime();
+    Unchecked.run(work);
+    return Duration.ofNanos(System.nanoTime() - start);
+  }
+
+  /** Runs the peers, prints a table, and returns each peer's median rows per second. */
+  public Map<String, Double> run() {
+    Console.heading(title);
+    for (int round = -warmUps; round < rounds; round++) {
+      for (Peer peer : peers) {
+        Unchecked.run(reset);
+        double seconds = Unchecked.call(peer.work()).toNanos() / 1e9;
+        Unchecked.run(verify);
+        String label = round < 0 ? "warm-up" : "round " + (round + 1);
+        System.out.println(format("%s: %s, %.2f s", label, peer.name(), seconds));
+        if (round >= 0) {
+          peer.seconds().add(seconds);
+        }
+      }
+    }
+    System.out.println();
+    Console.table(
+        List.of("Peer", "Rows", "Seconds", "Rows/s", "Range", "Ratio"),
+        peers.stream().map(this::summary).toList());
+    return peers.stream().collect(Collectors.toMap(Peer::name, Peer::rate));
+  }
+
+  private Row summary(Peer peer) {
+    return Row.row(
+        peer.name(),
+        format("%,d", peer.rows()),
+        format("%.2f", peer.medianSeconds()),
+        format("%,.0f", peer.rate()),
+        format(
+            "%,.0f-%,.0f",
+            peer.rows() / Collections.max(peer.seconds()),
+            peer.rows() / Collections.min(peer.seconds())),
+        format("%.2fx", peer.rate() / peers.get(0).rate()));
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod")
+  private static String format(String pattern, Object... values) {
+    return String.format(Locale.ROOT, pattern, values);
+  }
+}

@@ -1,0 +1,160 @@
+package dev.flinkmysql.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Kafka topic of one test's own. Sending returns once the broker has the messages. Unless a
+ * partition is named, messages go to the partitions in turn, starting with 0.
+ */
+public final class Topic implements AutoCloseable {
+  static final int MAX_MESSAGE_BYTES = 32 << 20;
+
+  private final KafkaServer server = KafkaServer.shared();
+  private final String name = Host.randomName("topic-");
+  private final int partitions;
+  private final AtomicInteger sent = new AtomicInteger();
+  private final KafkaProducer<byte[], byte[]> producer = producer(Map.of());
+
+  private Topic(int partitions) {
+    this.partitions = partitions;
+    try (Admin admin = server.admin()) {
+      Unchecked.get(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all());
+      Map<TopicPartition, OffsetSpec> all = new HashMap<>();
+      for (int i = 0; i < partitions; i++) {
+        all.put(new TopicPartition(name, i), OffsetSpec.latest());
+      }
+      Await.regardlessOfJobs("the topic's leaders", () -> !admin.listOffsets(all).all().get().isEmpty());
+    }
+  }
+
+  /** A new topic on the broker that this JVM's tests share, which starts on first use. */
+  public static Topic create(int partitions) {
+    return new Topic(partitions);
+  }
+
+  public KafkaServer server() {
+    return server;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** The job's arguments for this topic, followed by {@code more}. */
+  public String[] args(String... more) {
+    return Stream.concat(
+            Stream.of("--kafka.bootstrap-servers", server.bootstrapServers(), "--kafka.topic", name),
+            Stream.of(more))
+        .toArray(String[]::new);
+  }
+
+  public void send(String... messages) {
+    send(List.of(messages));
+  }
+
+  public void send(List<String> messages) {
+    send(messages.size(), messages::get);
+  }
+
+  /** Sends the messages made from the numbers 0 to {@code count - 1}. */
+  public void send(int count, IntFunction<String> message) {
+    write(producer, IntStream.range(0, count).mapToObj(i -> next(message.apply(i).getBytes(UTF_8))));
+  }
+
+  public void sendBytes(byte[] message) {
+    write(producer, Stream.of(next(message)));
+  }
+
+  /** Sends a message with no value. */
+  public void sendTombstone() {
+    write(producer, Stream.of(next(null)));
+  }
+
+  public void sendTo(int partition, String... messages) {
+    write(
+        producer,
+        Stream.of(messages).map(text -> new ProducerRecord<>(name, partition, null, text.getBytes(UTF_8))));
+  }
+
+  /** Sends the messages in a transaction, and commits it. */
+  public void sendCommitted(String... messages) {
+    transact(messages, KafkaProducer::commitTransaction);
+  }
+
+  /** Sends the messages in a transaction, and aborts it once they are in the log. */
+  public void sendAborted(String... messages) {
+    transact(messages, KafkaProducer::abortTransaction);
+  }
+
+  private void transact(String[] messages, Consumer<KafkaProducer<byte[], byte[]>> end) {
+    try (KafkaProducer<byte[], byte[]> transactional = producer(Map.of("transactional.id", name))) {
+      transactional.initTransactions();
+      transactional.beginTransaction();
+      write(transactional, Stream.of(messages).map(text -> next(text.getBytes(UTF_8))));
+      end.accept(transactional);
+      // The broker writes the transaction's markers later. It finishes that before it lets the
+      // id start again, and only then can a reader get past these messages.
+      try (KafkaProducer<byte[], byte[]> successor = producer(Map.of("transactional.id", name))) {
+        successor.initTransactions();
+      }
+    }
+  }
+
+  private ProducerRecord<byte[], byte[]> next(byte @Nullable [] value) {
+    return new ProducerRecord<>(name, sent.getAndIncrement() % partitions, null, value);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The callback keeps any failure.
+  private static void write(
+      KafkaProducer<byte[], byte[]> producer, Stream<ProducerRecord<byte[], byte[]>> records) {
+    List<Exception> failures = new CopyOnWriteArrayList<>();
+    records.forEach(
+        record ->
+            producer.send(
+                record,
+                (metadata, failure) -> {
+                  if (failure != null && failures.isEmpty()) {
+                    failures.add(failure);
+                  }
+                }));
+    producer.flush();
+    if (!failures.isEmpty()) {
+      throw new IllegalStateException("Kafka did not take a message", failures.get(0));
+    }
+  }
+
+  private KafkaProducer<byte[], byte[]> producer(Map<String, Object> more) {
+    Map<String, Object> settings = new HashMap<>(more);
+    settings.put("bootstrap.servers", server.bootstrapServers());
+    settings.put("batch.size", 256 << 10);
+    settings.put("max.request.size", MAX_MESSAGE_BYTES);
+    return new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  @Override
+  public void close() {
+    producer.close(Duration.ZERO);
+    try (Admin admin = server.admin()) {
+      Unchecked.get(admin.deleteTopics(List.of(name)).all());
+    }
+  }
+}
