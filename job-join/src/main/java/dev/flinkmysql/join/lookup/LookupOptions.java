@@ -1,0 +1,67 @@
+package dev.flinkmysql.join.lookup;
+
+import java.time.Duration;
+import java.util.List;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.table.connector.source.lookup.LookupOptions.LookupCacheType;
+
+/**
+ * The options of a lookup, the same on the job's command line and in a WITH clause. The cache's keys
+ * are Flink's standard ones, with safer defaults.
+ */
+public final class LookupOptions {
+  public static final ConfigOption<LookupCacheType> CACHE =
+      ConfigOptions.key("lookup.cache")
+          .enumType(LookupCacheType.class)
+          .defaultValue(LookupCacheType.NONE)
+          .withDescription("NONE, or PARTIAL to keep answers for a set time.");
+
+  public static final ConfigOption<Duration> EXPIRE_AFTER_WRITE =
+      ConfigOptions.key("lookup.partial-cache.expire-after-write")
+          .durationType()
+          .noDefaultValue()
+          .withDescription("How old a cached answer may be, as in 30 s.");
+
+  public static final ConfigOption<Duration> EXPIRE_AFTER_ACCESS =
+      ConfigOptions.key("lookup.partial-cache.expire-after-access")
+          .durationType()
+          .noDefaultValue()
+          .withDescription("The same limit: a hit never prolongs an answer. The shorter one holds.");
+
+  public static final ConfigOption<Long> MAX_ROWS =
+      ConfigOptions.key("lookup.partial-cache.max-rows")
+          .longType()
+          .defaultValue(100_000L)
+          .withDescription("The most rows that each subtask caches.");
+
+  public static final ConfigOption<Boolean> CACHE_MISSING_KEY =
+      ConfigOptions.key("lookup.partial-cache.cache-missing-key")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription("Whether to cache that a key has no row.");
+
+  public static final ConfigOption<Duration> RETRY_MISS_FOR =
+      ConfigOptions.key("lookup.retry-miss-for")
+          .durationType()
+          .defaultValue(Duration.ZERO)
+          .withDescription("How long to keep asking for a key that has no row yet, as in 5 s.");
+
+  public static final ConfigOption<Duration> RETRY_OUTAGE_FOR =
+      ConfigOptions.key("lookup.retry-outage-for")
+          .durationType()
+          .defaultValue(Duration.ofMinutes(1))
+          .withDescription("How long a lookup is retried in an outage before its task fails.");
+
+  public static final List<ConfigOption<?>> ALL =
+      List.of(
+          CACHE,
+          EXPIRE_AFTER_WRITE,
+          EXPIRE_AFTER_ACCESS,
+          MAX_ROWS,
+          CACHE_MISSING_KEY,
+          RETRY_MISS_FOR,
+          RETRY_OUTAGE_FOR);
+
+  private LookupOptions() {}
+}

@@ -1,0 +1,5 @@
+/** Batched, asynchronous lookups in a MySQL table. */
+@NullMarked
+package dev.flinkmysql.join.lookup;
+
+import org.jspecify.annotations.NullMarked;

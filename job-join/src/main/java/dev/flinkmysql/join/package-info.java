@@ -1,0 +1,5 @@
+/** Enriches clicks from Kafka with users from MySQL, in Flink SQL or with the DataStream API. */
+@NullMarked
+package dev.flinkmysql.join;
+
+import org.jspecify.annotations.NullMarked;
