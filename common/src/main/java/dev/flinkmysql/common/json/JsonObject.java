@@ -1,0 +1,123 @@
+package dev.flinkmysql.common.json;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.json.JsonValue.Kind;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A message that is exactly one JSON object in UTF-8. Field names count in any letter case. */
+public final class JsonObject {
+  public static final int MAX_BYTES = 4 << 20;
+  public static final int MAX_DEPTH = 64;
+  public static final int MAX_NUMBER_LENGTH = 1_000;
+
+  private static final JsonFactory JSON =
+      JsonFactory.builder()
+          .streamReadConstraints(
+              StreamReadConstraints.builder()
+                  .maxNestingDepth(MAX_DEPTH)
+                  .maxNumberLength(MAX_NUMBER_LENGTH)
+                  .build())
+          .build();
+
+  private final Map<String, JsonValue> fields = new HashMap<>();
+  private final Set<String> repeated = new HashSet<>();
+
+  private JsonObject() {}
+
+  /** Empty for a tombstone, and for the blank message that an empty line of a file becomes. */
+  public static Optional<JsonObject> parse(byte @Nullable [] message) throws BadRecord {
+    if (message == null) {
+      return Optional.empty();
+    }
+    if (message.length > MAX_BYTES) {
+      throw new BadRecord(
+          "the message has %s bytes, and the limit is %s".formatted(message.length, MAX_BYTES));
+    }
+    try {
+      // Jackson's own decoder lets overlong forms and encoded surrogates through.
+      CharBuffer text = UTF_8.newDecoder().decode(ByteBuffer.wrap(message));
+      int start = text.length() > 0 && text.charAt(0) == '\uFEFF' ? 1 : 0;
+      return read(text.subSequence(start, text.length()).toString());
+    } catch (CharacterCodingException e) {
+      throw new BadRecord("the message is not valid UTF-8");
+    } catch (JsonProcessingException e) {
+      throw new BadRecord("the message is not valid JSON: " + e.getOriginalMessage());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** The form in which names are compared. */
+  public static String fold(String name) {
+    return name.toLowerCase(Locale.ROOT);
+  }
+
+  /** Null if the field is absent. A field that is given twice has no one value, and is refused. */
+  public @Nullable JsonValue get(String name) throws BadRecord {
+    String folded = fold(name);
+    if (repeated.contains(folded)) {
+      throw new BadRecord(name + ": the field is given twice");
+    }
+    return fields.get(folded);
+  }
+
+  /** The names of all fields, folded. */
+  public Set<String> names() {
+    return fields.keySet();
+  }
+
+  private static Optional<JsonObject> read(String text) throws IOException, BadRecord {
+    try (JsonParser parser = JSON.createParser(text)) {
+      if (parser.nextToken() == null) {
+        return Optional.empty();
+      }
+      if (parser.currentToken() != JsonToken.START_OBJECT) {
+        throw new BadRecord("the message is not a JSON object");
+      }
+      JsonObject object = new JsonObject();
+      while (parser.nextToken() == JsonToken.FIELD_NAME) {
+        String name = fold(parser.currentName());
+        if (object.fields.put(name, readValue(parser, text)) != null) {
+          object.repeated.add(name);
+        }
+      }
+      if (parser.nextToken() != null) {
+        throw new BadRecord("the message holds more than one JSON value");
+      }
+      return Optional.of(object);
+    }
+  }
+
+  private static JsonValue readValue(JsonParser parser, String text) throws IOException {
+    return switch (parser.nextToken()) {
+      case VALUE_NULL -> new JsonValue(Kind.NULL, "null");
+      case VALUE_TRUE, VALUE_FALSE -> new JsonValue(Kind.BOOLEAN, parser.getText());
+      case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> new JsonValue(Kind.NUMBER, parser.getText());
+      case VALUE_STRING -> new JsonValue(Kind.STRING, parser.getText());
+      default -> {
+        int start = (int) parser.currentTokenLocation().getCharOffset();
+        parser.skipChildren();
+        int end = (int) parser.currentTokenLocation().getCharOffset() + 1;
+        yield new JsonValue(Kind.NESTED, text.substring(start, end));
+      }
+    };
+  }
+}
