@@ -25,7 +25,9 @@ final class MySqlLookupSource implements LookupTableSource, SupportsProjectionPu
   public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
     List<Field> fields =
         ((RowType) rowType.getLogicalType())
-            .getFields().stream().map(field -> new Field(field.getName(), field.getType())).toList();
+            .getFields().stream()
+                .map(field -> new Field(field.getName(), field.getType()))
+                .toList();
     List<Field> key = Arrays.stream(context.getKeys()).map(path -> fields.get(path[0])).toList();
     check(key, fields);
     return AsyncLookupFunctionProvider.of(new MySqlLookupFunction(table, key, fields));

@@ -10,7 +10,6 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.functions.async.ResultFuture;
 import org.apache.flink.streaming.api.functions.async.RichAsyncFunction;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The batched lookup for the DataStream API.
@@ -34,7 +33,7 @@ public abstract class AsyncLookup<I, V, O> extends RichAsyncFunction<I, O> {
   }
 
   /** A value for each key column, as {@link Lookup#find} takes it. */
-  protected abstract List<? extends @Nullable Object> key(I input);
+  protected abstract List<?> key(I input);
 
   /** See {@link RowReader}. */
   protected abstract V read(ResultSet row) throws SQLException;

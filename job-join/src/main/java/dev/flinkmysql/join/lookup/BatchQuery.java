@@ -89,11 +89,12 @@ final class BatchQuery<V> {
     return bytes;
   }
 
-  /** MySQL prints a FLOAT with six digits, and the driver makes 2000 of the YEAR 0000. */
+  /** MySQL prints a FLOAT with six digits. The driver has its own ideas about the others. */
   private static String exactly(Column column) {
     String name = "t." + column.sql();
     return switch (column.dataType()) {
       case "float" -> "CAST(" + name + " AS DOUBLE)";
+      case "decimal" -> "CAST(" + name + " AS CHAR)";
       case "bit", "year" -> "CAST(" + name + " AS UNSIGNED)";
       default -> name;
     };

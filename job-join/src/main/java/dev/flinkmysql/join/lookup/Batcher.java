@@ -62,7 +62,9 @@ final class Batcher<K, V> implements AutoCloseable {
     return waiting.size();
   }
 
-  /** Open requests stay unanswered. Failing them would hide the error that the caller closes for. */
+  /**
+   * Open requests stay unanswered. Failing them would hide the error that the caller closes for.
+   */
   @Override
   public void close() {
     closed = true;

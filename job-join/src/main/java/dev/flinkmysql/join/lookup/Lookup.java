@@ -105,7 +105,8 @@ public final class Lookup<V> implements AutoCloseable {
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Every outcome ends in result.
-  private void ask(List<?> key, long firstAskedAt, long askedAt, CompletableFuture<List<V>> result) {
+  private void ask(
+      List<?> key, long firstAskedAt, long askedAt, CompletableFuture<List<V>> result) {
     batcher
         .get(key)
         .whenComplete(

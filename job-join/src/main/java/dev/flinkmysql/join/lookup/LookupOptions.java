@@ -7,8 +7,8 @@ import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.connector.source.lookup.LookupOptions.LookupCacheType;
 
 /**
- * The options of a lookup, the same on the job's command line and in a WITH clause. The cache's keys
- * are Flink's standard ones, with safer defaults.
+ * The options of a lookup, the same on the job's command line and in a WITH clause. The cache's
+ * keys are Flink's standard ones, with safer defaults.
  */
 public final class LookupOptions {
   public static final ConfigOption<LookupCacheType> CACHE =
@@ -27,7 +27,8 @@ public final class LookupOptions {
       ConfigOptions.key("lookup.partial-cache.expire-after-access")
           .durationType()
           .noDefaultValue()
-          .withDescription("The same limit: a hit never prolongs an answer. The shorter one holds.");
+          .withDescription(
+              "The same limit: a hit never prolongs an answer. The shorter one holds.");
 
   public static final ConfigOption<Long> MAX_ROWS =
       ConfigOptions.key("lookup.partial-cache.max-rows")

@@ -1,0 +1,25 @@
+package dev.flinkmysql.join;
+
+import dev.flinkmysql.common.kafka.Message;
+import java.time.LocalDateTime;
+import java.util.Map;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A click. Those that wait for their user are part of each checkpoint.
+ *
+ * @param origin gives the click's row its key, and becomes the dead letter if MySQL rejects the row
+ */
+public record Click(Message origin, @Nullable String user, String site, LocalDateTime time) {
+  /** Spelled out, because Flink by itself would hand a LocalDateTime to Kryo. */
+  static final TypeInformation<Click> TYPE =
+      Types.POJO(
+          Click.class,
+          Map.of(
+              "origin", Types.POJO(Message.class),
+              "user", Types.STRING,
+              "site", Types.STRING,
+              "time", Types.LOCAL_DATE_TIME));
+}

@@ -1,0 +1,145 @@
+package dev.flinkmysql.join.lookup;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.testkit.Database;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.Example;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.lifecycle.AfterContainer;
+import net.jqwik.api.lifecycle.BeforeContainer;
+
+/** One table holds the same awkward names under several collations. */
+class BatchQueryIT {
+  private static final List<String> COLLATIONS =
+      List.of(
+          "utf8mb4_0900_ai_ci",
+          "utf8mb4_0900_as_cs",
+          "utf8mb4_general_ci",
+          "utf8mb4_bin",
+          "utf8mb3_unicode_ci",
+          "latin1_swedish_ci",
+          "gbk_chinese_ci",
+          "utf16_general_ci");
+  private static final List<String> LETTERS =
+      List.of("e", "E", "é", "s", "ß", " ", "?", "'", "\\", "中", "😀");
+  private static final int ROWS = 1_000;
+
+  private static Database db;
+  private static Connection connection;
+  private static Table table;
+
+  @BeforeContainer
+  static void fill() throws SQLException {
+    db = Database.create().grant("SELECT, INSERT");
+    String columns =
+        COLLATIONS.stream()
+            .map(name -> "%1$s VARCHAR(3) COLLATE %1$s, KEY (%1$s)".formatted(name))
+            .collect(Collectors.joining(", "));
+    db.execute("CREATE TABLE names (id INT PRIMARY KEY, team INT, " + columns + ")");
+    connection = MySql.of(db.url(), db.username(), db.password()).connect();
+    Random random = new Random(5);
+    Sql.execute(connection, "START TRANSACTION");
+    for (int id = 0; id < ROWS; id++) {
+      String name =
+          random
+              .ints(id < 10 ? 1 : 2 + random.nextInt(2), 0, LETTERS.size())
+              .mapToObj(LETTERS::get)
+              .collect(Collectors.joining());
+      List<Object> values = new ArrayList<>(List.of(id, id % 3));
+      COLLATIONS.forEach(unused -> values.add(name));
+      // IGNORE stores '?' for a letter that a column's character set lacks.
+      String insert =
+          "INSERT IGNORE INTO names VALUES (?, ?" + ", ?".repeat(COLLATIONS.size()) + ")";
+      Sql.execute(connection, insert, values.toArray());
+    }
+    Sql.execute(connection, "COMMIT");
+    db.execute("ANALYZE TABLE names");
+    table = Table.require(connection, new TableName(db.name(), "names"));
+  }
+
+  @AfterContainer
+  static void drop() throws SQLException {
+    connection.close();
+    db.close();
+  }
+
+  @Provide
+  Arbitrary<String> collations() {
+    return Arbitraries.of(COLLATIONS);
+  }
+
+  @Provide
+  Arbitrary<List<List<?>>> keys() {
+    Arbitrary<String> names =
+        Arbitraries.of(LETTERS).list().ofMaxSize(4).map(letters -> String.join("", letters));
+    return Combinators.combine(names, Arbitraries.integers().between(0, 3))
+        .<List<?>>as((name, team) -> List.of(name, team))
+        .list()
+        .ofMinSize(1)
+        .ofMaxSize(30);
+  }
+
+  @Property(seed = "5", tries = 200)
+  void aBatchAnswersAsOneQueryPerKeyWould(
+      @ForAll("collations") String column, @ForAll("keys") List<List<?>> keys) throws SQLException {
+    List<List<Integer>> batched = query(column, "team").run(connection, keys);
+
+    for (int i = 0; i < keys.size(); i++) {
+      assertThat(batched.get(i))
+          .as("%s in %s", keys.get(i), column)
+          .containsExactlyInAnyOrderElementsOf(askAlone(column, keys.get(i)));
+    }
+  }
+
+  @Example
+  void everyCharacterSetUsesItsIndex() throws SQLException {
+    for (String column : COLLATIONS) {
+      String explain = "EXPLAIN " + query(column).sql(20);
+      Object[] keys = IntStream.range(0, 20).mapToObj(i -> "é中" + i).toArray();
+
+      assertThat(
+              Sql.query(
+                  connection, explain, r -> r.getString("type") + " " + r.getString("key"), keys))
+          .contains("ref " + column);
+    }
+  }
+
+  private static BatchQuery<Integer> query(String... key) {
+    return new BatchQuery<>(
+        table.name(),
+        List.of(key).stream().map(name -> LookupTable.column(table, name)).toList(),
+        List.of(LookupTable.column(table, "id")),
+        row -> row.getInt(1));
+  }
+
+  private static List<Integer> askAlone(String column, List<?> key) throws SQLException {
+    String sql = "SELECT id FROM names WHERE " + column + " = ? AND team = ?";
+    try {
+      return Sql.query(connection, sql, row -> row.getInt(1), key.toArray());
+    } catch (SQLException e) {
+      // MySQL refuses to compare with a letter that the column cannot hold. No row holds it.
+      assertThat(e.getErrorCode())
+          .isIn(
+              MysqlErrorNumbers.ER_CANT_AGGREGATE_2COLLATIONS,
+              MysqlErrorNumbers.ER_IMPOSSIBLE_STRING_CONVERSION);
+      return List.of();
+    }
+  }
+}
