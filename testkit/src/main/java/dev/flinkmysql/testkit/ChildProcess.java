@@ -31,7 +31,8 @@ public final class ChildProcess implements AutoCloseable {
     stdout = Host.newLog(name, ".out");
     stderr = Path.of(stdout.toString().replaceFirst("out$", "err"));
     process =
-        Unchecked.call(builder.redirectOutput(stdout.toFile()).redirectError(stderr.toFile())::start);
+        Unchecked.call(
+            builder.redirectOutput(stdout.toFile()).redirectError(stderr.toFile())::start);
     Process watchdog = Host.afterThisJvm("kill -9 \"$1\"", Long.toString(process.pid()));
     var unused = process.onExit().thenRun(() -> watchdog.toHandle().destroyForcibly());
     Unchecked.run(() -> process.getOutputStream().close());
@@ -39,7 +40,8 @@ public final class ChildProcess implements AutoCloseable {
 
   /** A main class in a new JVM, on the tests' class path. */
   public static Builder java(Class<?> mainClass) {
-    return java(mainClass.getSimpleName(), System.getProperty("java.class.path"), mainClass.getName());
+    return java(
+        mainClass.getSimpleName(), System.getProperty("java.class.path"), mainClass.getName());
   }
 
   static Builder java(String name, String classPath, String mainClass) {

@@ -30,7 +30,10 @@ public final class Console {
     StringBuilder table = new StringBuilder();
     for (List<String> line : lines) {
       for (int i = 0; i < widths.length; i++) {
-        table.append("| ").append(line.get(i)).append(" ".repeat(widths[i] - width(line.get(i)) + 1));
+        table
+            .append("| ")
+            .append(line.get(i))
+            .append(" ".repeat(widths[i] - width(line.get(i)) + 1));
       }
       table.append("|\n");
     }

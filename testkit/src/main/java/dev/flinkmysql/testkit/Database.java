@@ -69,7 +69,8 @@ public final class Database implements AutoCloseable {
   /** The job's arguments for this database, followed by {@code more}. */
   public String[] args(String... more) {
     return Stream.concat(
-            Stream.of("--mysql.url", url(), "--mysql.username", username, "--mysql.password", password),
+            Stream.of(
+                "--mysql.url", url(), "--mysql.username", username, "--mysql.password", password),
             Stream.of(more))
         .toArray(String[]::new);
   }
@@ -177,7 +178,9 @@ public final class Database implements AutoCloseable {
   public Database setGlobal(String variable, Object value) {
     if (changedGlobals.add(variable)) {
       String before = query("SELECT @@GLOBAL." + variable).text();
-      undo.push("SET GLOBAL %s = %s".formatted(variable, before.matches("[0-9.]+") ? before : "'" + before + "'"));
+      undo.push(
+          "SET GLOBAL %s = %s"
+              .formatted(variable, before.matches("[0-9.]+") ? before : "'" + before + "'"));
     }
     update("SET GLOBAL " + variable + " = ?", value);
     return this;

@@ -45,21 +45,14 @@ public final class Flink implements AutoCloseable {
   private int taskManagersKilled;
 
   private Flink(Configuration settings) {
-    Configuration config = new Configuration();
-    config.set(RestOptions.ADDRESS, Host.LOOPBACK);
-    config.set(RestOptions.BIND_ADDRESS, Host.LOOPBACK);
+    Configuration config = clusterDefaults();
     config.set(RestOptions.BIND_PORT, "0");
-    config.set(JobManagerOptions.BIND_HOST, Host.LOOPBACK);
-    config.set(TaskManagerOptions.BIND_HOST, Host.LOOPBACK);
-    config.set(TaskManagerOptions.HOST, Host.LOOPBACK);
     config.set(TaskManagerOptions.NUM_TASK_SLOTS, 8);
     config.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(2048));
     config.set(TaskManagerOptions.NETWORK_MEMORY_MIN, MemorySize.ofMebiBytes(128));
     config.set(TaskManagerOptions.NETWORK_MEMORY_MAX, MemorySize.ofMebiBytes(128));
-    config.set(CoreOptions.TMP_DIRS, Host.newFolder("flink").toString());
-    config.setString("web.tmpdir", config.get(CoreOptions.TMP_DIRS));
-    config.setString("pekko.ask.timeout", "2 min");
-    config.setString("metrics.reporter.testkit.factory.class", MetricCollector.Factory.class.getName());
+    config.setString(
+        "metrics.reporter.testkit.factory.class", MetricCollector.Factory.class.getName());
     config.addAll(settings);
     defaults.set(DeploymentOptions.TARGET, "testkit");
     defaults.set(DeploymentOptions.ATTACHED, true);
@@ -85,12 +78,28 @@ public final class Flink implements AutoCloseable {
     return new Flink(settings);
   }
 
+  /** Loopback only, files that go with this JVM, and patience with a busy machine. */
+  static Configuration clusterDefaults() {
+    Configuration config = new Configuration();
+    config.set(RestOptions.ADDRESS, Host.LOOPBACK);
+    config.set(RestOptions.BIND_ADDRESS, Host.LOOPBACK);
+    config.set(JobManagerOptions.BIND_HOST, Host.LOOPBACK);
+    config.set(TaskManagerOptions.BIND_HOST, Host.LOOPBACK);
+    config.set(TaskManagerOptions.HOST, Host.LOOPBACK);
+    config.set(CoreOptions.TMP_DIRS, Host.newFolder("flink").toString());
+    config.setString("web.tmpdir", config.get(CoreOptions.TMP_DIRS));
+    config.setString("pekko.ask.timeout", "2 min");
+    return config;
+  }
+
   /** Checkpoints and restarts come quickly. A job that keeps failing gives up in the end. */
   static Configuration testDefaults() {
     Configuration config = new Configuration();
     config.set(CoreOptions.DEFAULT_PARALLELISM, 2);
     config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, Duration.ofMillis(300));
-    config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, Host.newFolder("checkpoints").toUri().toString());
+    config.set(
+        CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+        Host.newFolder("checkpoints").toUri().toString());
     config.set(
         CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
         ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
@@ -207,8 +216,9 @@ public final class Flink implements AutoCloseable {
       Await.poll(
           Duration.ofSeconds(15),
           new ArrayList<>(),
-          Await.asserting("a TaskManager",
-          () -> cluster.requestClusterOverview().get().getNumTaskManagersConnected() > 0));
+          Await.asserting(
+              "a TaskManager",
+              () -> cluster.requestClusterOverview().get().getNumTaskManagersConnected() > 0));
       return true;
     } catch (AssertionError none) {
       return false;
@@ -222,17 +232,19 @@ public final class Flink implements AutoCloseable {
     Unchecked.get(leadership.grantJobMasterLeadership(job.id()));
   }
 
-  private CompletableFuture<JobClient> submit(Pipeline pipeline, Configuration config, ClassLoader loader)
-      throws Exception {
+  private CompletableFuture<JobClient> submit(
+      Pipeline pipeline, Configuration config, ClassLoader loader) throws Exception {
     StreamGraph graph = (StreamGraph) pipeline;
-    org.apache.flink.client.deployment.executors.PipelineExecutorUtils.getStreamGraph(graph, config);
+    org.apache.flink.client.deployment.executors.PipelineExecutorUtils.getStreamGraph(
+        graph, config);
     JobID id = Unchecked.get(cluster.submitJob(graph)).getJobID();
     RunningJob job = new MiniClusterJob(cluster, id);
     jobs.add(job);
     org.apache.flink.client.ClientUtils.waitUntilJobInitializationFinished(
         job::status, () -> cluster.requestJobResult(id).get(), loader);
     return CompletableFuture.completedFuture(
-        new MiniClusterJobClient(id, cluster, loader, MiniClusterJobClient.JobFinalizationBehavior.NOTHING));
+        new MiniClusterJobClient(
+            id, cluster, loader, MiniClusterJobClient.JobFinalizationBehavior.NOTHING));
   }
 
   /** Cancels the jobs, so that they close their connections, and stops the cluster. */
@@ -250,7 +262,10 @@ public final class Flink implements AutoCloseable {
   /** An environment that executes on one of these clusters. */
   private static final class Environment extends StreamExecutionEnvironment {
     Environment(Flink flink, Configuration config) {
-      super(new Executors(flink), new Configuration(config), Thread.currentThread().getContextClassLoader());
+      super(
+          new Executors(flink),
+          new Configuration(config),
+          Thread.currentThread().getContextClassLoader());
     }
 
     static void install(Flink flink, Configuration defaults) {
@@ -267,7 +282,8 @@ public final class Flink implements AutoCloseable {
     }
   }
 
-  private record Executors(Flink flink) implements PipelineExecutorServiceLoader, PipelineExecutorFactory {
+  private record Executors(Flink flink)
+      implements PipelineExecutorServiceLoader, PipelineExecutorFactory {
     @Override
     public PipelineExecutorFactory getExecutorFactory(Configuration config) {
       return this;

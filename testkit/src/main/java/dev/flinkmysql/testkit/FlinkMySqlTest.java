@@ -9,9 +9,9 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Lets the tests of a class take a {@link Database}, a {@link Topic} and a {@link Flink} cluster as
- * parameters. Each is new for the test, shared with its {@code @BeforeEach} methods and closed after
- * it. Two parameters of one type get two instances. What a {@code @BeforeAll} method takes lasts for
- * the class.
+ * parameters. Each is new for the test, shared with its {@code @BeforeEach} methods and closed
+ * after it. Two parameters of one type get two instances. What a {@code @BeforeAll} method takes
+ * lasts for the class.
  */
 @Target(ElementType.TYPE)
 @Retention(RetentionPolicy.RUNTIME)

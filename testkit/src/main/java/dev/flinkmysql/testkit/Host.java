@@ -98,7 +98,8 @@ final class Host {
         () -> {
           try (Stream<Path> paths = Files.walk(from)) {
             for (Path path : paths.toList()) {
-              Files.copy(path, to.resolve(from.relativize(path)), StandardCopyOption.COPY_ATTRIBUTES);
+              Files.copy(
+                  path, to.resolve(from.relativize(path)), StandardCopyOption.COPY_ATTRIBUTES);
             }
           }
         });

@@ -28,7 +28,9 @@ public final class KafkaServer {
     } else {
       Map<String, String> env = new HashMap<>(Map.of("CLUSTER_ID", CLUSTER_ID));
       settings("0.0.0.0")
-          .forEach((key, value) -> env.put("KAFKA_" + key.toUpperCase(Locale.ROOT).replace('.', '_'), value));
+          .forEach(
+              (key, value) ->
+                  env.put("KAFKA_" + key.toUpperCase(Locale.ROOT).replace('.', '_'), value));
       server =
           new ContainerServer(
               "apache/kafka:4.2.0", Map.of(port, port, saslPort, saslPort), env, List.of());
@@ -43,7 +45,9 @@ public final class KafkaServer {
     return shared;
   }
 
-  /** The ports are the same inside a container as outside, so one advertised address serves both. */
+  /**
+   * The ports are the same inside a container as outside, so one advertised address serves both.
+   */
   private Map<String, String> settings(String bindAddress) {
     String controller = Host.LOOPBACK + ":" + Host.freePort();
     String listeners = "PLAINTEXT://%1$s:" + port + ",LOGIN://%1$s:" + saslPort;
@@ -97,7 +101,8 @@ public final class KafkaServer {
     return Map.of(
         "security.protocol", "SASL_PLAINTEXT",
         "sasl.mechanism", "PLAIN",
-        "sasl.jaas.config", "%s required username=\"job\" password=\"%s\";".formatted(LOGIN, saslPassword));
+        "sasl.jaas.config",
+            "%s required username=\"job\" password=\"%s\";".formatted(LOGIN, saslPassword));
   }
 
   /** A new admin client, for the caller to close. */

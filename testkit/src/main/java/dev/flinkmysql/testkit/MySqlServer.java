@@ -151,7 +151,8 @@ public final class MySqlServer implements AutoCloseable {
         }
       }
     }
-    Await.regardlessOfJobs("killed sessions to end", () -> Collections.disjoint(sessions.column(), ids));
+    Await.regardlessOfJobs(
+        "killed sessions to end", () -> Collections.disjoint(sessions.column(), ids));
     return ids.size();
   }
 
@@ -174,7 +175,9 @@ public final class MySqlServer implements AutoCloseable {
     if (branches.isEmpty() || openDatabases.isEmpty()) {
       branches.forEach(this::rollBack);
       databasesToDrop.forEach(
-          name -> execute("SET foreign_key_checks = 0; DROP DATABASE IF EXISTS " + SqlScript.quote(name)));
+          name ->
+              execute(
+                  "SET foreign_key_checks = 0; DROP DATABASE IF EXISTS " + SqlScript.quote(name)));
       databasesToDrop.clear();
     }
   }

@@ -46,10 +46,14 @@ record RowDifference(List<Row> missing, List<Row> extra, List<Row> duplicated) {
     return rows.stream()
         .limit(ROWS_SHOWN)
         .map(Row::toString)
-        .map(row -> row.length() > CHARACTERS_SHOWN ? row.substring(0, CHARACTERS_SHOWN) + "..." : row)
+        .map(
+            row ->
+                row.length() > CHARACTERS_SHOWN ? row.substring(0, CHARACTERS_SHOWN) + "..." : row)
         .map(row -> "    " + row + "\n")
         .collect(
             Collectors.joining(
-                "", "  " + rows.size() + " " + kind + "\n", rows.size() > ROWS_SHOWN ? "    ...\n" : ""));
+                "",
+                "  " + rows.size() + " " + kind + "\n",
+                rows.size() > ROWS_SHOWN ? "    ...\n" : ""));
   }
 }

@@ -110,14 +110,18 @@ public abstract class RunningJob implements AutoCloseable {
     Throwable failure =
         result.getSerializedThrowable().orElseThrow().deserializeError(getClass().getClassLoader());
     Throwable cause = failure.getCause();
-    return failure instanceof org.apache.flink.runtime.JobException && cause != null ? cause : failure;
+    return failure instanceof org.apache.flink.runtime.JobException && cause != null
+        ? cause
+        : failure;
   }
 
   /** Takes a checkpoint now, trying again through restarts, and returns its path. */
   public String checkpoint() {
     awaitWhileAlive(
         "a checkpoint",
-        () -> tasksRun() && Unchecked.get(client.triggerCheckpoint(id, CheckpointType.CONFIGURED)) > 0);
+        () ->
+            tasksRun()
+                && Unchecked.get(client.triggerCheckpoint(id, CheckpointType.CONFIGURED)) > 0);
     return latestCheckpoint();
   }
 
@@ -131,7 +135,8 @@ public abstract class RunningJob implements AutoCloseable {
   /** Takes a savepoint, and returns its path. */
   public String savepoint() {
     awaitRunning();
-    return Unchecked.get(client.triggerSavepoint(id, savepointFolder(), SavepointFormatType.CANONICAL));
+    return Unchecked.get(
+        client.triggerSavepoint(id, savepointFolder(), SavepointFormatType.CANONICAL));
   }
 
   /** Stops the job with a savepoint, and returns its path. */

@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Runs SQL scripts. The server splits them; only the client's DELIMITER command is handled here. */
+/**
+ * Runs SQL scripts. The server splits them; only the client's DELIMITER command is handled here.
+ */
 final class SqlScript {
   private static final Pattern DELIMITER = Pattern.compile("(?im)^DELIMITER[ \\t]+(\\S+)[ \\t]*$");
 

@@ -42,7 +42,8 @@ public final class Topic implements AutoCloseable {
       for (int i = 0; i < partitions; i++) {
         all.put(new TopicPartition(name, i), OffsetSpec.latest());
       }
-      Await.regardlessOfJobs("the topic's leaders", () -> !admin.listOffsets(all).all().get().isEmpty());
+      Await.regardlessOfJobs(
+          "the topic's leaders", () -> !admin.listOffsets(all).all().get().isEmpty());
     }
   }
 
@@ -62,7 +63,8 @@ public final class Topic implements AutoCloseable {
   /** The job's arguments for this topic, followed by {@code more}. */
   public String[] args(String... more) {
     return Stream.concat(
-            Stream.of("--kafka.bootstrap-servers", server.bootstrapServers(), "--kafka.topic", name),
+            Stream.of(
+                "--kafka.bootstrap-servers", server.bootstrapServers(), "--kafka.topic", name),
             Stream.of(more))
         .toArray(String[]::new);
   }
@@ -77,7 +79,8 @@ public final class Topic implements AutoCloseable {
 
   /** Sends the messages made from the numbers 0 to {@code count - 1}. */
   public void send(int count, IntFunction<String> message) {
-    write(producer, IntStream.range(0, count).mapToObj(i -> next(message.apply(i).getBytes(UTF_8))));
+    write(
+        producer, IntStream.range(0, count).mapToObj(i -> next(message.apply(i).getBytes(UTF_8))));
   }
 
   public void sendBytes(byte[] message) {
@@ -92,7 +95,8 @@ public final class Topic implements AutoCloseable {
   public void sendTo(int partition, String... messages) {
     write(
         producer,
-        Stream.of(messages).map(text -> new ProducerRecord<>(name, partition, null, text.getBytes(UTF_8))));
+        Stream.of(messages)
+            .map(text -> new ProducerRecord<>(name, partition, null, text.getBytes(UTF_8))));
   }
 
   /** Sends the messages in a transaction, and commits it. */

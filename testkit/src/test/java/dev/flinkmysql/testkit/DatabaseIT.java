@@ -23,7 +23,8 @@ import org.junit.jupiter.api.io.TempDir;
 class DatabaseIT {
   @BeforeEach
   void createTable(Database db) {
-    db.execute("CREATE TABLE t (id INT, name VARCHAR(20)); INSERT INTO t VALUES (1, '李😀'), (2, NULL)");
+    db.execute(
+        "CREATE TABLE t (id INT, name VARCHAR(20)); INSERT INTO t VALUES (1, '李😀'), (2, NULL)");
   }
 
   private static Connection connectAsJob(Database db) throws SQLException {
@@ -34,7 +35,8 @@ class DatabaseIT {
   void eachParameterIsADatabaseOfItsOwn(Database db, Database other) {
     assertThat(db.table("t")).hasRows(row(2, null), row(1, "李😀"));
     assertThat(other.query("SHOW TABLES")).hasRows();
-    assertThat(db.query("SELECT @@log_bin, @@collation_database")).hasRows(row(1, "utf8mb4_0900_ai_ci"));
+    assertThat(db.query("SELECT @@log_bin, @@collation_database"))
+        .hasRows(row(1, "utf8mb4_0900_ai_ci"));
   }
 
   @Test
@@ -45,7 +47,8 @@ class DatabaseIT {
         "INSERT INTO v VALUES (4, 0, '0000-00-00', '-800:00:00.5', 0xCAFE, 257, '[\"é\"]', 1e30)");
 
     assertThat(db.table("v"))
-        .hasRows(row(4, "0000", "0000-00-00", "-800:00:00.500", "0xCAFE", "0x0101", "[\"é\"]", "1e30"));
+        .hasRows(
+            row(4, "0000", "0000-00-00", "-800:00:00.500", "0xCAFE", "0x0101", "[\"é\"]", "1e30"));
   }
 
   @Test
@@ -54,7 +57,9 @@ class DatabaseIT {
 
     assertThatThrownBy(() -> assertThat(db.table("t")).hasRows(row(1, "李😀"), row(2, "NULL")))
         .hasMessageContainingAll(
-            "1 missing\n    ('2', 'NULL')", "1 extra\n    ('2', NULL)", "1 duplicated\n    ('1', '李😀')");
+            "1 missing\n    ('2', 'NULL')",
+            "1 extra\n    ('2', NULL)",
+            "1 duplicated\n    ('1', '李😀')");
   }
 
   @Test
@@ -62,7 +67,8 @@ class DatabaseIT {
     db.grant("SELECT");
     try (Connection job = connectAsJob(db)) {
       SqlScript.execute(job, "SELECT * FROM t");
-      assertThatThrownBy(() -> SqlScript.execute(job, "DELETE FROM t")).hasMessageContaining("denied");
+      assertThatThrownBy(() -> SqlScript.execute(job, "DELETE FROM t"))
+          .hasMessageContaining("denied");
 
       assertThat(db.jobConnections()).isOne();
       assertThat(db.killJobConnections()).isOne();
@@ -71,7 +77,8 @@ class DatabaseIT {
   }
 
   @Test
-  void loadsACompressedDumpWithDelimitersAndCrlf(Database db, @TempDir Path folder) throws IOException {
+  void loadsACompressedDumpWithDelimitersAndCrlf(Database db, @TempDir Path folder)
+      throws IOException {
     Path dump = folder.resolve("dump.sql.gz");
     try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(dump))) {
       String script =
@@ -98,7 +105,8 @@ class DatabaseIT {
         assertThat(db.query("SELECT @@server_uuid").text())
             .isNotEqualTo(shared.query("SELECT @@server_uuid").text());
         db.execute("CREATE TABLE t (id INT); INSERT INTO t VALUES (1)");
-        db.execute("XA START 'a', 'b'; INSERT INTO t VALUES (2); XA END 'a', 'b'; XA PREPARE 'a', 'b'");
+        db.execute(
+            "XA START 'a', 'b'; INSERT INTO t VALUES (2); XA END 'a', 'b'; XA PREPARE 'a', 'b'");
 
         server.crash();
         assertThatThrownBy(db::connect).isInstanceOf(SQLException.class);

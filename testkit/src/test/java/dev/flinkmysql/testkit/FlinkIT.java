@@ -42,7 +42,8 @@ class FlinkIT {
     assertThat(job.checkpoint()).endsWith("chk-3");
     assertThat(job.restarts()).isZero();
 
-    RunningJob restored = flink.job().parallelism(3).restore(job.stopWithSavepoint()).start(ENDLESS);
+    RunningJob restored =
+        flink.job().parallelism(3).restore(job.stopWithSavepoint()).start(ENDLESS);
     restored.awaitCheckpoint();
     restored.cancel();
     assertThat(restored.latestCheckpoint()).doesNotEndWith("chk-1");

@@ -38,11 +38,14 @@ class TopicIT {
     List<String> messages = new ArrayList<>();
     try (KafkaConsumer<String, String> consumer =
         new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
-      consumer.assign(IntStream.range(0, 3).mapToObj(i -> new TopicPartition(topic.name(), i)).toList());
+      consumer.assign(
+          IntStream.range(0, 3).mapToObj(i -> new TopicPartition(topic.name(), i)).toList());
       Await.until(
           count + " messages",
           () -> {
-            consumer.poll(Duration.ofMillis(100)).forEach(m -> messages.add(m.partition() + ":" + m.value()));
+            consumer
+                .poll(Duration.ofMillis(100))
+                .forEach(m -> messages.add(m.partition() + ":" + m.value()));
             return messages.size() >= count;
           });
     }
