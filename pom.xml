@@ -228,6 +228,10 @@
           <configuration>
             <argLine>${test.jvm}</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <systemPropertyVariables>
+              <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
+              <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>
@@ -349,6 +353,7 @@
         <configuration>
           <argLine>${test.jvm}</argLine>
           <groups>${lane}</groups>
+          <excludeJUnit5Engines>jqwik</excludeJUnit5Engines>
           <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
         </configuration>
         <executions>

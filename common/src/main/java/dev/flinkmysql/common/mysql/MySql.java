@@ -2,6 +2,7 @@ package dev.flinkmysql.common.mysql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.mysql.cj.jdbc.AbandonedConnectionCleanupThread;
 import com.mysql.cj.jdbc.NonRegisteringDriver;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
@@ -56,6 +57,11 @@ public final class MySql implements Serializable {
    */
   private static final String SOCKET_TIMEOUT_MILLIS = "120000";
 
+  static {
+    // It never ends by itself, so it would keep a cancelled job's classes in the TaskManager.
+    AbandonedConnectionCleanupThread.uncheckedShutdown();
+  }
+
   private final String address;
   private final String hosts;
   private final String database;
@@ -105,11 +111,25 @@ public final class MySql implements Serializable {
     return new MySql(address, parsed.hosts(), parsed.database(), properties);
   }
 
+  /** Another database, reached with this account unless the URL names one. */
+  public MySql at(String url) {
+    Map<String, String> given = JdbcUrl.parse(url).properties();
+    return of(
+        url,
+        given.getOrDefault("user", properties.get("user")),
+        given.getOrDefault("password", properties.get("password")));
+  }
+
   /** The same database, with one more setting of the driver. */
   public MySql with(String property, String value) {
     MySql changed = new MySql(address, hosts, database, properties);
     changed.properties.put(property, value);
     return changed;
+  }
+
+  /** The same database, with one more {@code variable=value} set in every session. */
+  public MySql withSession(String assignment) {
+    return with("sessionVariables", properties.get("sessionVariables") + "," + assignment);
   }
 
   public String database() {
