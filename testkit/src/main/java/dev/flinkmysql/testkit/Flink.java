@@ -9,6 +9,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.dag.Pipeline;
+import org.apache.flink.client.ClientUtils;
+import org.apache.flink.client.deployment.executors.PipelineExecutorUtils;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
@@ -235,12 +237,11 @@ public final class Flink implements AutoCloseable {
   private CompletableFuture<JobClient> submit(
       Pipeline pipeline, Configuration config, ClassLoader loader) throws Exception {
     StreamGraph graph = (StreamGraph) pipeline;
-    org.apache.flink.client.deployment.executors.PipelineExecutorUtils.getStreamGraph(
-        graph, config);
+    PipelineExecutorUtils.getStreamGraph(graph, config);
     JobID id = Unchecked.get(cluster.submitJob(graph)).getJobID();
     RunningJob job = new MiniClusterJob(cluster, id);
     jobs.add(job);
-    org.apache.flink.client.ClientUtils.waitUntilJobInitializationFinished(
+    ClientUtils.waitUntilJobInitializationFinished(
         job::status, () -> cluster.requestJobResult(id).get(), loader);
     return CompletableFuture.completedFuture(
         new MiniClusterJobClient(

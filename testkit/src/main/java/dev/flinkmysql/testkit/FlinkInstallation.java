@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Objects;
+import java.util.jar.JarFile;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
@@ -102,7 +103,7 @@ sealed interface FlinkInstallation {
     /** A JobManager in application mode, which runs the jar's main class itself. */
     ChildProcess.Builder application(Path jar) throws IOException {
       Files.copy(jar, Files.createDirectories(home.resolve("usrlib")).resolve("job.jar"));
-      try (java.util.jar.JarFile file = new java.util.jar.JarFile(jar.toFile())) {
+      try (JarFile file = new JarFile(jar.toFile())) {
         String mainClass = file.getManifest().getMainAttributes().getValue("Main-Class");
         return script("standalone-job.sh").args("start-foreground", "--job-classname", mainClass);
       }

@@ -3,6 +3,7 @@ package dev.flinkmysql.testkit;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -14,6 +15,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +34,7 @@ final class Host {
    */
   static synchronized int freePort() {
     while (true) {
-      int port = java.util.concurrent.ThreadLocalRandom.current().nextInt(12_000, 32_000);
+      int port = ThreadLocalRandom.current().nextInt(12_000, 32_000);
       if (PORTS_GIVEN.add(port) && isFree(port)) {
         return port;
       }
@@ -40,9 +42,9 @@ final class Host {
   }
 
   private static boolean isFree(int port) {
-    try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getByName(LOOPBACK))) {
+    try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
       return socket.isBound();
-    } catch (java.net.BindException taken) {
+    } catch (BindException taken) {
       return false;
     } catch (IOException e) {
       throw new UncheckedIOException(e);

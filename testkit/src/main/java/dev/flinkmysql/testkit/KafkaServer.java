@@ -81,7 +81,7 @@ public final class KafkaServer {
   private void start() {
     server.start(
         () -> {
-          new Socket(InetAddress.getByName(Host.LOOPBACK), port).close();
+          new Socket(InetAddress.getLoopbackAddress(), port).close();
           try (Admin admin = admin()) {
             return !admin.describeCluster().nodes().get(5, TimeUnit.SECONDS).isEmpty();
           }

@@ -2,6 +2,7 @@ package dev.flinkmysql.testkit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.net.URLEncoder;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -119,8 +120,7 @@ public final class MySqlServer implements AutoCloseable {
 
   String url(String database) {
     return "jdbc:mysql://%s:%d/%s"
-        .formatted(
-            Host.LOOPBACK, port, java.net.URLEncoder.encode(database, UTF_8).replace("+", "%20"));
+        .formatted(Host.LOOPBACK, port, URLEncoder.encode(database, UTF_8).replace("+", "%20"));
   }
 
   Connection connectAsRoot(String database) throws SQLException {

@@ -1,8 +1,11 @@
 package dev.flinkmysql.testkit;
 
 import java.io.InputStream;
+import java.net.Proxy;
 import java.net.URI;
+import java.net.URLConnection;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 
@@ -13,10 +16,10 @@ record RestApi(int port) {
   JsonNode get(String path) {
     return Unchecked.call(
         () -> {
-          java.net.URLConnection connection =
+          URLConnection connection =
               URI.create("http://" + Host.LOOPBACK + ":" + port + path)
                   .toURL()
-                  .openConnection(java.net.Proxy.NO_PROXY);
+                  .openConnection(Proxy.NO_PROXY);
           connection.setReadTimeout((int) Await.TIMEOUT.toMillis());
           try (InputStream in = connection.getInputStream()) {
             return JSON.readTree(in);
@@ -26,6 +29,6 @@ record RestApi(int port) {
 
   /** The elements of the array at a JSON pointer. */
   Stream<JsonNode> list(String path, String pointer) {
-    return java.util.stream.StreamSupport.stream(get(path).at(pointer).spliterator(), false);
+    return StreamSupport.stream(get(path).at(pointer).spliterator(), false);
   }
 }

@@ -1,5 +1,6 @@
 package dev.flinkmysql.testkit;
 
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
@@ -25,7 +26,7 @@ public record Row(List<@Nullable String> values) {
     if (value instanceof byte[] bytes) {
       return "0x" + HexFormat.of().withUpperCase().formatHex(bytes);
     }
-    return value instanceof java.math.BigDecimal number ? number.toPlainString() : value.toString();
+    return value instanceof BigDecimal number ? number.toPlainString() : value.toString();
   }
 
   /** The value in a column, counted from 0. */

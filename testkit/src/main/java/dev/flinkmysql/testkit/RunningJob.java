@@ -11,6 +11,7 @@ import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.client.program.ClusterClient;
 import org.apache.flink.core.execution.CheckpointType;
 import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.JobException;
 import org.apache.flink.runtime.jobmaster.JobResult;
 
 /** A job on a {@link Flink} MiniCluster or a {@link FlinkCluster}. Closing it cancels it. */
@@ -110,9 +111,7 @@ public abstract class RunningJob implements AutoCloseable {
     Throwable failure =
         result.getSerializedThrowable().orElseThrow().deserializeError(getClass().getClassLoader());
     Throwable cause = failure.getCause();
-    return failure instanceof org.apache.flink.runtime.JobException && cause != null
-        ? cause
-        : failure;
+    return failure instanceof JobException && cause != null ? cause : failure;
   }
 
   /** Takes a checkpoint now, trying again through restarts, and returns its path. */

@@ -29,12 +29,13 @@ public final class Topic implements AutoCloseable {
   static final int MAX_MESSAGE_BYTES = 32 << 20;
 
   private final KafkaServer server = KafkaServer.shared();
-  private final String name = Host.randomName("topic-");
+  private final String name;
   private final int partitions;
   private final AtomicInteger sent = new AtomicInteger();
   private final KafkaProducer<byte[], byte[]> producer = producer(Map.of());
 
-  private Topic(int partitions) {
+  private Topic(String name, int partitions) {
+    this.name = name;
     this.partitions = partitions;
     try (Admin admin = server.admin()) {
       Unchecked.get(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all());
@@ -49,7 +50,12 @@ public final class Topic implements AutoCloseable {
 
   /** A new topic on the broker that this JVM's tests share, which starts on first use. */
   public static Topic create(int partitions) {
-    return new Topic(partitions);
+    return create(Host.randomName("topic-"), partitions);
+  }
+
+  /** As {@link #create(int)}, under a chosen name, such as the one in a savepoint. */
+  public static Topic create(String name, int partitions) {
+    return new Topic(name, partitions);
   }
 
   public KafkaServer server() {

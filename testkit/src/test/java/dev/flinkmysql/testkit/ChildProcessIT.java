@@ -7,14 +7,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.TimeZone;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 
 class ChildProcessIT {
   /** Prints its surroundings, then waits for a signal. */
   public static final class Sleeper {
     public static void main(String[] args) throws InterruptedException {
       Runtime.getRuntime().addShutdownHook(new Thread(() -> System.err.println("goodbye")));
-      org.slf4j.LoggerFactory.getLogger("other").info("noise");
-      org.slf4j.LoggerFactory.getLogger("progress")
+      LoggerFactory.getLogger("other").info("noise");
+      LoggerFactory.getLogger("progress")
           .info("up {} {} {}", args[0], System.getenv("WHO"), TimeZone.getDefault().getID());
       Thread.sleep(Long.MAX_VALUE);
     }

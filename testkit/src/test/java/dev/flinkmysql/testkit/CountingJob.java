@@ -3,6 +3,7 @@ package dev.flinkmysql.testkit;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.connector.source.util.ratelimit.RateLimiterStrategy;
 import org.apache.flink.connector.datagen.source.DataGeneratorSource;
 import org.apache.flink.metrics.Counter;
@@ -22,10 +23,7 @@ public final class CountingJob {
   static void define(StreamExecutionEnvironment env, long count, long poison) {
     env.fromSource(
             new DataGeneratorSource<>(
-                i -> i,
-                count,
-                RateLimiterStrategy.perSecond(200),
-                org.apache.flink.api.common.typeinfo.Types.LONG),
+                i -> i, count, RateLimiterStrategy.perSecond(200), Types.LONG),
             WatermarkStrategy.noWatermarks(),
             "numbers")
         .map(new Count(poison))
