@@ -1,0 +1,110 @@
+package dev.flinkmysql.common.mysql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.SimpleCounter;
+import org.assertj.core.api.ThrowableAssertAlternative;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+@FlinkMySqlTest
+class MySqlIT {
+  private Database db;
+
+  @BeforeEach
+  void createTable(Database db) {
+    this.db = db.execute("CREATE TABLE t (word VARCHAR(2), at TIMESTAMP)").grant("SELECT", "t");
+  }
+
+  @Test
+  void neitherThePastedUrlNorTheServersSettingsChangeAValue() throws SQLException {
+    db.grant("INSERT").setGlobal("time_zone", "+08:00").setGlobal("sql_mode", "");
+    String pasted = "?serverTimezone=Asia/Shanghai&useSSL=true&characterEncoding=latin1";
+
+    try (Connection connection = mysql(pasted).connect()) {
+      Sql.execute(connection, "INSERT INTO t VALUES (?, '2026-01-02 03:04:05')", "😀");
+      assertThatExceptionOfType(SQLException.class)
+          .isThrownBy(() -> Sql.execute(connection, "INSERT INTO t (word) VALUES ('too long')"));
+      assertThat(Sql.query(connection, "SHOW STATUS LIKE 'Ssl_cipher'", row -> row.getString(2)))
+          .singleElement()
+          .isNotEqualTo("");
+    }
+    assertThat(db.query("SELECT CONCAT(word, at) FROM t").text())
+        .isEqualTo("😀2026-01-02 03:04:05");
+  }
+
+  @Test
+  void aCertificateCheckInTheUrlIsNeverWeakened() {
+    assertRefused(mysql("?sslmode=VERIFY_IDENTITY")).withMessageContaining("Cannot reach MySQL");
+  }
+
+  @Test
+  void aWrongPasswordOrDatabaseIsRefusedInPlainWords() {
+    assertRefused(MySql.of(db.url(), db.username(), "hunter2"))
+        .withMessageContaining("Check the username and password")
+        .withMessageNotContaining("hunter2");
+    assertRefused(mysql("x")).withMessageContaining("Check the database in the URL");
+  }
+
+  @Test
+  void aPortThatIsSilentOrClosedIsRefused() throws IOException {
+    MySql mysql;
+    try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      mysql = MySql.of("jdbc:mysql://127.0.0.1:" + silent.getLocalPort() + "/shop", "app", "");
+      assertRefused(mysql).withMessageContaining("timed out");
+    }
+    assertRefused(mysql).withMessageContaining("Connection refused");
+  }
+
+  @Test
+  void aMissingTableOrPrivilegeIsRefusedWithItsCure() throws SQLException {
+    try (Connection connection = mysql("").connect()) {
+      Table table = Table.require(connection, new TableName(db.name(), "t"));
+      Privilege.require(connection, table, Privilege.SELECT);
+
+      assertThatExceptionOfType(Refusal.class)
+          .isThrownBy(() -> Privilege.require(connection, table, Privilege.values()))
+          .withMessageContaining("GRANT INSERT, UPDATE, DELETE ON " + table.name().sql());
+      assertThatExceptionOfType(Refusal.class)
+          .isThrownBy(() -> Table.require(connection, table.name().sibling("other")))
+          .withMessageContaining("other does not exist");
+    }
+  }
+
+  @Test
+  void aSessionOutlivesAKilledConnectionAndARestartWithoutTls() throws SQLException {
+    db.grant("INSERT");
+    Counter retries = new SimpleCounter();
+    try (Session session = new Session(mysql("?useSSL=false"), retries)) {
+      session.transaction(
+          connection -> {
+            Sql.execute(connection, "INSERT INTO t (word) VALUES ('a')");
+            return retries.getCount() == 0 ? db.killJobConnections() : 0;
+          });
+      db.server().restart();
+      session.call(connection -> Sql.execute(connection, "INSERT INTO t (word) VALUES ('b')"));
+    }
+
+    assertThat(db.query("SELECT word FROM t").column()).containsExactly("a", "b");
+    assertThat(retries.getCount()).isEqualTo(2);
+  }
+
+  private MySql mysql(String suffix) {
+    return MySql.of(db.url() + suffix, db.username(), db.password());
+  }
+
+  private static ThrowableAssertAlternative<Refusal> assertRefused(MySql mysql) {
+    return assertThatExceptionOfType(Refusal.class)
+        .isThrownBy(() -> mysql.check(Connection::getCatalog));
+  }
+}
