@@ -1,0 +1,40 @@
+package dev.flinkmysql.periodic.mirror;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.periodic.keys.Wire;
+import java.util.List;
+
+/**
+ * The SQL that hashes a row inside the server. Different rows give different text to hash: a NULL
+ * has a flag, a string has its length before it, and text is taken as bytes, without its collation.
+ */
+final class RowHash {
+  private RowHash() {}
+
+  static String of(List<Column> columns) {
+    return columns.stream()
+        .map(column -> (column.nullable() ? "ISNULL(" + column.sql() + ")," : "") + value(column))
+        .collect(joining(",", "MD5(CONCAT_WS(',',", "))"));
+  }
+
+  /** Every row's hash includes its key, so no two cancel out, and a swap of values shows. */
+  static String ofAllRows(String rowHash) {
+    return "HEX(BIT_XOR(UNHEX(" + rowHash + ")))";
+  }
+
+  /** Long values are hashed alone, since CONCAT_WS gives NULL past max_allowed_packet. */
+  private static String value(Column column) {
+    String name = column.sql();
+    return switch (column.dataType()) {
+      case "char", "varchar", "binary", "varbinary", "enum", "set" ->
+          "LENGTH(" + name + "),CAST(" + name + " AS BINARY)";
+      default ->
+          switch (Wire.of(column)) {
+            case BYTES, JSON -> "MD5(" + name + ")";
+            default -> Wire.select(column);
+          };
+    };
+  }
+}

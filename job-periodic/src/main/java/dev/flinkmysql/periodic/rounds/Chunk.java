@@ -1,0 +1,20 @@
+package dev.flinkmysql.periodic.rounds;
+
+import dev.flinkmysql.periodic.keys.KeyRange;
+import org.apache.flink.api.connector.source.SourceSplit;
+
+/**
+ * A range of one table, for one reader. The chunks of an attempt never overlap, so each key is read
+ * and written by one subtask, in order.
+ *
+ * @param changedSince Unix time from which to read changes by the cursor, or {@link #EVERY_ROW}
+ */
+public record Chunk(long attempt, long number, int table, KeyRange range, long changedSince)
+    implements SourceSplit {
+  public static final long EVERY_ROW = -1;
+
+  @Override
+  public String splitId() {
+    return attempt + "-" + number;
+  }
+}

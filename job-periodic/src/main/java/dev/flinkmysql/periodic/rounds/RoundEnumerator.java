@@ -1,0 +1,85 @@
+package dev.flinkmysql.periodic.rounds;
+
+import dev.flinkmysql.periodic.rounds.RoundReader.ChunkDone;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects a {@link RoundDriver} to Flink. There is one way to recover: whatever fails, the driver
+ * is dropped, and a new one makes a new attempt from the last completed checkpoint.
+ */
+final class RoundEnumerator implements SplitEnumerator<Chunk, Position> {
+  private final RoundSource<?> config;
+  private final SplitEnumeratorContext<Chunk> context;
+  private final NavigableMap<Long, Position> pendingCheckpoints = new TreeMap<>();
+  private Position checkpointed;
+  private @Nullable RoundDriver driver;
+  private volatile long lastRoundStart = System.currentTimeMillis();
+
+  RoundEnumerator(RoundSource<?> config, SplitEnumeratorContext<Chunk> context, Position start) {
+    this.config = config;
+    this.context = context;
+    this.checkpointed = start;
+  }
+
+  @Override
+  public void start() {
+    context.metricGroup().gauge("lagMillis", () -> System.currentTimeMillis() - lastRoundStart);
+  }
+
+  @Override
+  public void addReader(int subtask) {
+    if (driver != null && driver.dispatcher.finished()) {
+      context.signalNoMoreSplits(subtask);
+    } else if (driver == null
+        && context.registeredReaders().size() == context.currentParallelism()) {
+      Dispatcher dispatcher = new Dispatcher(context, checkpointed);
+      driver = new RoundDriver(config, dispatcher, start -> lastRoundStart = start);
+      driver.start();
+    }
+  }
+
+  /** Flink calls this for every reader that failed, before it starts that reader again. */
+  @Override
+  public void addSplitsBack(List<Chunk> chunks, int subtask) {
+    if (driver != null && !driver.dispatcher.finished()) {
+      driver.close();
+      driver = null;
+    }
+  }
+
+  @Override
+  public void handleSourceEvent(int subtask, SourceEvent event) {
+    if (driver != null) {
+      driver.dispatcher.done(subtask, (ChunkDone) event);
+    }
+  }
+
+  @Override
+  public void handleSplitRequest(int subtask, @Nullable String host) {}
+
+  @Override
+  public Position snapshotState(long checkpointId) {
+    Position position = driver == null ? checkpointed : driver.dispatcher.position();
+    pendingCheckpoints.put(checkpointId, position);
+    return position;
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) {
+    checkpointed = pendingCheckpoints.getOrDefault(checkpointId, checkpointed);
+    pendingCheckpoints.headMap(checkpointId, true).clear();
+  }
+
+  @Override
+  public void close() {
+    if (driver != null) {
+      driver.close();
+    }
+  }
+}

@@ -1,0 +1,156 @@
+package dev.flinkmysql.periodic.rounds;
+
+import dev.flinkmysql.common.mysql.Session;
+import dev.flinkmysql.periodic.Failures;
+import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.apache.flink.api.common.eventtime.Watermark;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/**
+ * Reads chunks on a thread of its own, and hands pages to Flink's task thread through a short
+ * queue, which bounds memory. It has no state: the enumerator knows which chunks are unfinished.
+ */
+final class RoundReader<T> implements SourceReader<T, Chunk> {
+
+  /** To the enumerator, after the chunk's last record has been emitted. */
+  record ChunkDone(long attempt, long number, int table, Reads reads) implements SourceEvent {}
+
+  /** From the enumerator, when all chunks of the attempt are done. */
+  record RoundEnd(long attempt) implements SourceEvent {}
+
+  private final RoundWork<T> work;
+  private final SourceReaderContext context;
+  private final Session source;
+  private final Session target;
+  private final Counter rowsRead;
+  private final Counter rowsChecked;
+  private final ExecutorService fetcher =
+      Executors.newSingleThreadExecutor(task -> new Thread(task, "periodic-reader"));
+  private final BlockingQueue<ThrowingConsumer<ReaderOutput<T>, Exception>> steps =
+      new ArrayBlockingQueue<>(2);
+  private volatile CompletableFuture<Void> available = new CompletableFuture<>();
+  private boolean ended;
+
+  RoundReader(RoundSource<T> config, SourceReaderContext context) {
+    this.work = config.work;
+    this.context = context;
+    Counter retries = context.metricGroup().counter("readRetries");
+    this.source = new Session(config.source, retries);
+    this.target = new Session(config.target, retries);
+    this.rowsRead = context.metricGroup().counter("rowsRead");
+    this.rowsChecked = context.metricGroup().counter("rowsChecked");
+  }
+
+  @Override
+  public void start() {}
+
+  @Override
+  public void addSplits(List<Chunk> chunks) {
+    chunks.forEach(chunk -> inBackground(() -> read(chunk)));
+  }
+
+  @Override
+  public void handleSourceEvents(SourceEvent event) {
+    long attempt = ((RoundEnd) event).attempt();
+    inBackground(() -> hand(output -> output.emitWatermark(new Watermark(attempt))));
+  }
+
+  @Override
+  public void notifyNoMoreSplits() {
+    inBackground(() -> hand(output -> ended = true));
+  }
+
+  @Override
+  public InputStatus pollNext(ReaderOutput<T> output) throws Exception {
+    ThrowingConsumer<ReaderOutput<T>, Exception> step = steps.poll();
+    if (step == null) {
+      return InputStatus.NOTHING_AVAILABLE;
+    }
+    step.accept(output);
+    return ended ? InputStatus.END_OF_INPUT : InputStatus.MORE_AVAILABLE;
+  }
+
+  /**
+   * The future is replaced before the queue is looked at, so no wake-up is lost between the two.
+   */
+  @Override
+  public CompletableFuture<Void> isAvailable() {
+    if (available.isDone()) {
+      available = new CompletableFuture<>();
+    }
+    if (!steps.isEmpty()) {
+      available.complete(null);
+    }
+    return available;
+  }
+
+  @Override
+  public List<Chunk> snapshotState(long checkpointId) {
+    return List.of();
+  }
+
+  @Override
+  public void close() {
+    fetcher.shutdownNow();
+    source.close();
+    target.close();
+  }
+
+  private void read(Chunk chunk) {
+    try {
+      Reads reads =
+          work.read(
+              chunk,
+              source,
+              target,
+              page -> hand(output -> page.forEach(row -> output.collect(row, chunk.attempt()))));
+      hand(
+          output -> {
+            rowsRead.inc(reads.read());
+            rowsChecked.inc(reads.checked());
+            context.sendSourceEventToCoordinator(
+                new ChunkDone(chunk.attempt(), chunk.number(), chunk.table(), reads));
+          });
+    } catch (SQLException e) {
+      throw Failures.of(e, "Reading " + work.scans().get(chunk.table()).table());
+    }
+  }
+
+  /** Whatever goes wrong must fail the task: the round would otherwise wait for ever. */
+  private void inBackground(Runnable task) {
+    fetcher.execute(
+        () -> {
+          try {
+            task.run();
+          } catch (Throwable failure) {
+            hand(output -> ExceptionUtils.rethrowException(failure));
+          }
+        });
+  }
+
+  private void hand(ThrowingConsumer<ReaderOutput<T>, Exception> step) {
+    try {
+      if (fetcher.isShutdown()) {
+        return;
+      }
+      steps.put(step);
+      available.complete(null);
+    } catch (InterruptedException closed) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

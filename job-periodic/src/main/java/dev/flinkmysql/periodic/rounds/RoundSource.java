@@ -1,0 +1,91 @@
+package dev.flinkmysql.periodic.rounds;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.periodic.ledger.Ledger;
+import java.util.UUID;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/**
+ * Reads tables round after round. Rounds are event time: every record's timestamp is its attempt's
+ * number, and a watermark of that number says that the attempt has been read to its end. The sink
+ * answers through the {@link Ledger}, and only then does the next round begin.
+ */
+public final class RoundSource<T> implements Source<T, Chunk, Position> {
+  private static final long serialVersionUID = 1L;
+
+  final String submission = UUID.randomUUID().toString();
+  final MySql source;
+  final MySql target;
+  final Ledger ledger;
+  final Schedule schedule;
+  final RoundWork<T> work;
+  private final Class<T> type;
+
+  public RoundSource(
+      MySql source,
+      MySql target,
+      Ledger ledger,
+      Schedule schedule,
+      RoundWork<T> work,
+      Class<T> type) {
+    this.source = source;
+    this.target = target;
+    this.ledger = ledger;
+    this.schedule = schedule;
+    this.work = work;
+    this.type = type;
+  }
+
+  public DataStream<T> addTo(StreamExecutionEnvironment env) {
+    if (env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+      throw new Refusal("Rounds need streaming mode. For a single pass, use --rounds 1.");
+    }
+    return env.fromSource(
+            this, WatermarkStrategy.noWatermarks(), "rounds of " + source, TypeInformation.of(type))
+        .uid("rounds");
+  }
+
+  @Override
+  public Boundedness getBoundedness() {
+    return Boundedness.CONTINUOUS_UNBOUNDED;
+  }
+
+  @Override
+  public SplitEnumerator<Chunk, Position> createEnumerator(SplitEnumeratorContext<Chunk> context) {
+    return new RoundEnumerator(this, context, Position.beforeRound(submission, 1, 0));
+  }
+
+  @Override
+  public SplitEnumerator<Chunk, Position> restoreEnumerator(
+      SplitEnumeratorContext<Chunk> context, Position checkpoint) {
+    return new RoundEnumerator(this, context, checkpoint.restoredBy(submission));
+  }
+
+  @Override
+  public SourceReader<T, Chunk> createReader(SourceReaderContext context) {
+    return new RoundReader<>(this, context);
+  }
+
+  @Override
+  public SimpleVersionedSerializer<Chunk> getSplitSerializer() {
+    return Serializers.CHUNK;
+  }
+
+  @Override
+  public SimpleVersionedSerializer<Position> getEnumeratorCheckpointSerializer() {
+    return Serializers.POSITION;
+  }
+}

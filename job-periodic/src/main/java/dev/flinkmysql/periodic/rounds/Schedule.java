@@ -1,0 +1,9 @@
+package dev.flinkmysql.periodic.rounds;
+
+import java.io.Serializable;
+import java.time.Duration;
+
+/** When rounds run, and how much each does. The options of the same names explain the parts. */
+public record Schedule(
+    Duration interval, long rounds, int chunkRows, int reconcileRounds, Duration cursorOverlap)
+    implements Serializable {}
