@@ -23,8 +23,22 @@
       <artifactId>common</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-kafka</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.flinkmysql</groupId>
       <artifactId>testkit</artifactId>
+    </dependency>
+    <!-- The stock sink, which the demo, the benchmark and one test compare with. -->
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-jdbc-core</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

@@ -51,13 +51,13 @@ final class Times {
     if (!time.toLocalTime().equals(LocalTime.MIDNIGHT)) {
       throw new BadRecord("would lose its time of day");
     }
-    return time.toLocalDate().toString();
+    return day(time);
   }
 
   /** Text, because the driver passes that on untouched by any zone or calendar. */
   static String dateTime(LocalDateTime time, int scale) throws BadRecord {
     requireFraction(time.getNano(), scale);
-    return time.toLocalDate() + " " + time.toLocalTime();
+    return day(time) + " " + time.toLocalTime();
   }
 
   static String time(String text, int scale) throws BadRecord {
@@ -67,6 +67,14 @@ final class Times {
     }
     requireFraction(nanos(parts.group(1)), scale);
     return parts.group();
+  }
+
+  /** Java spells other years with a sign, which MySQL would take for a delimiter. */
+  private static String day(LocalDateTime time) throws BadRecord {
+    if (time.getYear() < 0 || time.getYear() > 9999) {
+      throw new BadRecord("is out of range");
+    }
+    return time.toLocalDate().toString();
   }
 
   private static void requireFraction(int nanos, int scale) throws BadRecord {

@@ -1,0 +1,117 @@
+package dev.flinkmysql.twopc;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.kafka.KafkaOptions;
+import dev.flinkmysql.common.launch.LaunchOptions;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.MySqlOptions;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.twopc.sink.Upsert;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+
+/** The job's options. */
+final class SinkOptions {
+  enum Mode {
+    APPEND,
+    UPSERT;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  static final ConfigOption<String> TABLE =
+      text("target.table", "The table to write. It must exist.");
+
+  static final ConfigOption<String> COLUMNS =
+      text("target.columns", "The columns to write, with commas between them. By default, all.");
+
+  static final ConfigOption<String> OFFSET_COLUMN =
+      text("target.offset-column", "A column that takes each message's Kafka offset.");
+
+  static final ConfigOption<String> NAME =
+      text(
+          "sink.name",
+          "The name under which MySQL records what has been written. By default, TOPIC>TABLE.");
+
+  static final ConfigOption<Mode> MODE =
+      ConfigOptions.key("sink.mode")
+          .enumType(Mode.class)
+          .defaultValue(Mode.APPEND)
+          .withDescription(
+              "For a key that is already stored, append makes a dead letter and upsert replaces the row.");
+
+  static final ConfigOption<String> COUNTERS =
+      text("sink.counters", "Columns that an upsert adds to, with commas between them.");
+
+  static final ConfigOption<String> VERSION_COLUMN =
+      text("sink.version-column", "An upsert never replaces a row that has a higher value here.");
+
+  static final ConfigOption<Boolean> WRITE_AHEAD =
+      ConfigOptions.key("sink.write-ahead")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription("Use the write-ahead protocol even where XA would be safe.");
+
+  static final List<ConfigOption<?>> ALL =
+      List.of(
+          MySqlOptions.URL,
+          MySqlOptions.USERNAME,
+          MySqlOptions.PASSWORD,
+          KafkaOptions.BOOTSTRAP_SERVERS,
+          KafkaOptions.TOPIC,
+          KafkaOptions.BOUNDED,
+          KafkaOptions.PROPERTIES,
+          TABLE,
+          COLUMNS,
+          OFFSET_COLUMN,
+          NAME,
+          MODE,
+          COUNTERS,
+          VERSION_COLUMN,
+          WRITE_AHEAD,
+          LaunchOptions.STATE_DIR,
+          LaunchOptions.WEB_PORT);
+
+  private SinkOptions() {}
+
+  static TableName table(Options options) {
+    return TableName.parse(options.get(TABLE), MySql.from(options).database());
+  }
+
+  /** No topic's name holds a {@code >}, so two pairs never share a default name. */
+  static String name(Options options) {
+    return options
+        .find(NAME)
+        .orElseGet(() -> options.get(KafkaOptions.TOPIC) + ">" + table(options).name());
+  }
+
+  static Optional<Upsert> upsert(Options options) {
+    Upsert upsert = new Upsert(names(options, COUNTERS), options.find(VERSION_COLUMN).orElse(null));
+    if (options.get(MODE) == Mode.UPSERT) {
+      return Optional.of(upsert);
+    }
+    if (!upsert.equals(Upsert.LAST_WRITE_WINS)) {
+      throw new Refusal("sink.counters and sink.version-column need --sink.mode upsert.");
+    }
+    return Optional.empty();
+  }
+
+  static List<String> names(Options options, ConfigOption<String> list) {
+    return Stream.of(options.find(list).orElse("").split(","))
+        .map(String::strip)
+        .filter(name -> !name.isEmpty())
+        .toList();
+  }
+
+  private static ConfigOption<String> text(String key, String description) {
+    return ConfigOptions.key(key).stringType().noDefaultValue().withDescription(description);
+  }
+}

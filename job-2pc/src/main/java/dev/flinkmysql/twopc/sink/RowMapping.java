@@ -1,0 +1,22 @@
+package dev.flinkmysql.twopc.sink;
+
+import dev.flinkmysql.common.BadRecord;
+import java.io.Serializable;
+import org.apache.flink.metrics.MetricGroup;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a record into the values of one row. */
+@FunctionalInterface
+public interface RowMapping<T> extends Serializable {
+
+  /** Called once in each subtask, before the first record. */
+  default void open(MetricGroup metrics) {}
+
+  /**
+   * Returns a value for each of the target's columns, in their order, or null to skip the record.
+   * {@link dev.flinkmysql.common.rows.ColumnValues#convert} says what a value may be.
+   *
+   * @throws BadRecord to make the record a dead letter
+   */
+  @Nullable Object @Nullable [] map(T record) throws BadRecord;
+}

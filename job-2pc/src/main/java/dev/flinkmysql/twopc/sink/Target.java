@@ -1,0 +1,67 @@
+package dev.flinkmysql.twopc.sink;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Index;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.List;
+
+/** An existing InnoDB table, and the columns of it that a sink writes. */
+public record Target(MySql mysql, Table table, List<Column> columns) implements Serializable {
+
+  /** With no column names, takes every column that can be written, in the table's order. */
+  public static Target require(MySql mysql, String tableName, List<String> columnNames) {
+    TableName name = TableName.parse(tableName, mysql.database());
+    Table table = mysql.check(connection -> Table.require(connection, name));
+    table.requireInnoDb();
+    Target whole =
+        new Target(mysql, table, table.columns().stream().filter(c -> !c.generated()).toList());
+    if (columnNames.isEmpty()) {
+      return whole;
+    }
+    List<Column> chosen = columnNames.stream().map(whole::column).toList();
+    for (Column column : table.columns()) {
+      int times = Collections.frequency(chosen, column);
+      if (times > 1) {
+        throw new Refusal("The columns to write name %s twice.".formatted(column.name()));
+      }
+      if (times == 0 && column.required()) {
+        throw new Refusal(
+            "%s.%s has no default, so it must be among the columns to write."
+                .formatted(name, column.name()));
+      }
+    }
+    return new Target(mysql, table, chosen);
+  }
+
+  /** Refuses a name that is not among the columns written. */
+  public Column column(String name) {
+    return table
+        .column(name)
+        .filter(columns::contains)
+        .orElseThrow(
+            () ->
+                new Refusal(
+                    "'%s' is not a column that is written to %s. Those are: %s."
+                        .formatted(name, table.name(), String.join(", ", columnNames()))));
+  }
+
+  List<String> columnNames() {
+    return columns.stream().map(Column::name).toList();
+  }
+
+  /** The unique keys that two rows could share: all but those that MySQL numbers by itself. */
+  List<Index> keysThatCanCollide() {
+    return table.uniqueKeys().stream()
+        .filter(key -> key.columns().stream().noneMatch(this::numberedByMySql))
+        .toList();
+  }
+
+  private boolean numberedByMySql(String name) {
+    return table.column(name).filter(c -> c.autoIncrement() && !columns.contains(c)).isPresent();
+  }
+}
