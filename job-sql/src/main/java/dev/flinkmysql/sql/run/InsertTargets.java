@@ -1,0 +1,60 @@
+package dev.flinkmysql.sql.run;
+
+import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.script.Token;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+
+/** Finds each {@code INSERT INTO table (columns)}, as Flink tells a catalog only a table's name. */
+final class InsertTargets {
+  private InsertTargets() {}
+
+  static Map<ObjectIdentifier, List<String>> of(Statement statement, TableEnvironment tables) {
+    List<Token> tokens = statement.tokens();
+    Map<ObjectIdentifier, List<String>> targets = new HashMap<>();
+    for (int i = 0; i + 1 < tokens.size(); i++) {
+      if (!tokens.get(i).is("INSERT") || !tokens.get(i + 1).is("INTO")) {
+        continue;
+      }
+      List<String> name = names(tokens, i + 2, ".");
+      int at = i + 1 + 2 * name.size();
+      if (is(tokens, at, "/*+")) {
+        while (at < tokens.size() && !is(tokens, at - 1, "*/")) {
+          at++;
+        }
+      }
+      int first = at + 1;
+      boolean listed =
+          is(tokens, at, "(") && Stream.of(",", ")").anyMatch(next -> is(tokens, first + 1, next));
+      int n = name.size();
+      if (n > 0) {
+        targets.put(
+            ObjectIdentifier.of(
+                n > 2 ? name.get(n - 3) : tables.getCurrentCatalog(),
+                n > 1 ? name.get(n - 2) : tables.getCurrentDatabase(),
+                name.get(n - 1)),
+            listed ? names(tokens, first, ",") : List.of());
+      }
+    }
+    return targets;
+  }
+
+  private static List<String> names(List<Token> tokens, int first, String separator) {
+    List<String> names = new ArrayList<>();
+    for (int at = first;
+        at < tokens.size() && (at == first || is(tokens, at - 1, separator));
+        at += 2) {
+      names.add(tokens.get(at).value());
+    }
+    return names;
+  }
+
+  private static boolean is(List<Token> tokens, int at, String text) {
+    return at < tokens.size() && tokens.get(at).is(text);
+  }
+}

@@ -1,0 +1,100 @@
+package dev.flinkmysql.sql.run;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.sql.jdbc.Usage;
+import dev.flinkmysql.sql.script.Statement;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.util.ExceptionUtils;
+import org.jspecify.annotations.Nullable;
+
+/** Plans a query or INSERT without running it, and decides on its mode and recovery. */
+final class Planner {
+  /** A second attempt would give other keys. */
+  private static final Pattern RANDOM = Pattern.compile("\\b(UUID|RAND|RAND_INTEGER)\\(");
+
+  private final Environments environments;
+  private final boolean acceptDuplicates;
+
+  private record Plan(String text, Usage usage) {}
+
+  Planner(Environments environments, boolean acceptDuplicates) {
+    this.environments = environments;
+    this.acceptDuplicates = acceptDuplicates;
+  }
+
+  /** Batch mode where all sources are bounded, unless the user has set a mode. */
+  Setup decide(Statement statement, Kind kind, Map<String, String> settings) {
+    Setup batch = new Setup(settings, true, Recovery.NONE, false);
+    Setup streaming = new Setup(settings, false, Recovery.NONE, false);
+    RuntimeExecutionMode mode = environments.requestedMode(settings);
+
+    Plan plan;
+    try {
+      plan = plan(statement, kind, batch);
+    } catch (RuntimeException notInBatch) {
+      if (mode == RuntimeExecutionMode.BATCH) {
+        throw notInBatch;
+      }
+      // Batch mode rejects an unbounded source while it validates, and a missing feature later.
+      return ExceptionUtils.findThrowable(notInBatch, ValidationException.class).isPresent()
+          ? unbounded(statement, kind, settings)
+          : bounded(kind, streaming, plan(statement, kind, streaming));
+    }
+    if (mode == RuntimeExecutionMode.STREAMING || environments.hasStreamingViews()) {
+      Plan streamed = planIfPossible(statement, kind, streaming, mode);
+      // A view that batch mode lacks can hide a table of the same name.
+      if (streamed != null && !streamed.usage().hasSourcesOf(plan.usage())) {
+        return unbounded(statement, kind, settings);
+      }
+    }
+    return bounded(kind, mode == RuntimeExecutionMode.STREAMING ? streaming : batch, plan);
+  }
+
+  private static Setup bounded(Kind kind, Setup setup, Plan plan) {
+    boolean repeatable =
+        kind == Kind.INSERT && plan.usage().canRepeat() && !RANDOM.matcher(plan.text()).find();
+    return repeatable ? new Setup(setup.settings(), setup.batch(), Recovery.RESTART, false) : setup;
+  }
+
+  /** With checkpoints, a query would show its rows only as each one completes. */
+  private Setup unbounded(Statement statement, Kind kind, Map<String, String> settings) {
+    Setup setup =
+        new Setup(
+            settings, false, kind == Kind.INSERT ? Recovery.CHECKPOINTS : Recovery.NONE, true);
+    Usage usage = plan(statement, kind, setup).usage();
+    if (kind == Kind.INSERT && !usage.keylessSinks().isEmpty() && !acceptDuplicates) {
+      throw new Refusal(
+          """
+          A streaming INSERT sends rows again after a restart, and %s has no key to absorb them.
+          Give it a PRIMARY KEY, in MySQL and in Flink, or pass --accept-duplicates."""
+              .formatted(String.join(" and ", usage.keylessSinks())));
+    }
+    return setup;
+  }
+
+  private @Nullable Plan planIfPossible(
+      Statement statement, Kind kind, Setup setup, RuntimeExecutionMode mode) {
+    try {
+      return plan(statement, kind, setup);
+    } catch (RuntimeException e) {
+      if (mode == RuntimeExecutionMode.STREAMING) {
+        throw e;
+      }
+      return null;
+    }
+  }
+
+  private Plan plan(Statement statement, Kind kind, Setup setup) {
+    TableEnvironment tables = environments.get(setup);
+    Usage usage = environments.watch(statement, tables);
+    if (kind == Kind.EXPLAIN) {
+      tables.executeSql(statement.sql());
+      return new Plan("", usage);
+    }
+    return new Plan(tables.explainSql(statement.sql()), usage);
+  }
+}

@@ -1,0 +1,58 @@
+package dev.flinkmysql.sql.script;
+
+import static java.util.Map.entry;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Translates the JDBC options of Flink 1.10, which many tutorials still show. */
+public final class OldOptions {
+  private static final String TYPE = "connector.type";
+  private static final Set<String> NEEDLESS =
+      Set.of("connector.driver", "connector.property-version", "update-mode");
+
+  /** The other keys only lose their prefix. */
+  private static final List<Map.Entry<String, String>> RENAMED =
+      List.of(
+          entry("connector\\.type", "connector"),
+          entry("connector\\.table", "table-name"),
+          entry("connector\\.read\\.", "scan."),
+          entry("connector\\.write\\.flush\\.", "sink.buffer-flush."),
+          entry("connector\\.write\\.", "sink."),
+          entry("^connector\\.", ""));
+
+  private OldOptions() {}
+
+  /** Empty if the statement has no old options. */
+  public static Optional<Statement> modernise(Statement statement) {
+    List<Statement.Option> options = statement.options();
+    Optional<Statement.Option> type =
+        options.stream().filter(option -> option.key().value().equals(TYPE)).findFirst();
+    if (type.isEmpty()) {
+      return Optional.empty();
+    }
+    if (!type.get().value().value().equalsIgnoreCase("jdbc")) {
+      throw statement.refusal(
+          type.get().key().start(),
+          "'connector.type' is an option of Flink 1.10, and is translated only for 'jdbc'."
+              + " docs/flink-1x.md lists today's options.");
+    }
+    List<String> modern = new ArrayList<>();
+    for (Statement.Option option : options) {
+      String key = option.key().value();
+      if (!NEEDLESS.contains(key)) {
+        String value = key.equals(TYPE) ? "'jdbc'" : option.value().text();
+        for (Map.Entry<String, String> rule : RENAMED) {
+          key = key.replaceFirst(rule.getKey(), rule.getValue());
+        }
+        modern.add(Token.literal(key) + " = " + value);
+      }
+    }
+    int start = options.get(0).key().start();
+    int end = options.get(options.size() - 1).value().end();
+    return Optional.of(statement.replace(start, end, String.join(",\n  ", modern)));
+  }
+}

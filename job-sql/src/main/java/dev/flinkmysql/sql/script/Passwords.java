@@ -1,0 +1,83 @@
+package dev.flinkmysql.sql.script;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Keeps a script's passwords from Flink, which would show them in SHOW CREATE TABLE, plans, errors
+ * and its web UI. Flink gets a numbered stand-in, and only a connector gets the password back.
+ */
+public final class Passwords {
+  private static final String STARS = "******";
+  private static final Pattern STAND_IN = Pattern.compile("\\*{6}#(\\d+)#");
+  private static final Pattern SECRET_KEY =
+      Pattern.compile(
+          "(?i).*(password|secret|token|jaas\\.config|(secret|keystore)[.-]key|user-info)");
+  private static final Pattern IN_URL =
+      Pattern.compile(
+          "(?i)(?<before>password\\d?=|//[^/:@]*:(?=[^?]*@))(?<secret>(?<==)[^&]+|[^?]+(?=@))");
+
+  private final List<String> secrets = new ArrayList<>();
+
+  public Statement hide(Statement statement) {
+    Statement hidden = statement;
+    List<Statement.Option> options = statement.options();
+    // From the end, so that the offsets of the others stay true.
+    for (int i = options.size() - 1; i >= 0; i--) {
+      Token value = options.get(i).value();
+      String safe = hide(options.get(i).key().value(), value.value());
+      if (!safe.equals(value.value())) {
+        if (value.kind() != Token.Kind.LITERAL) {
+          throw statement.refusal(value.start(), "An option's value goes in single quotes.");
+        }
+        hidden = hidden.replace(value.start(), value.end(), Token.literal(safe));
+      }
+    }
+    return hidden;
+  }
+
+  public String hide(String key, String value) {
+    if (SECRET_KEY.matcher(key).matches()) {
+      return value.isEmpty() ? value : standIn(value);
+    }
+    return IN_URL
+        .matcher(value)
+        .replaceAll(url -> Matcher.quoteReplacement(url.group(1) + standIn(url.group(2))));
+  }
+
+  public Map<String, String> reveal(Map<String, String> options) {
+    Map<String, String> revealed = new HashMap<>(options);
+    revealed.replaceAll(
+        (key, value) ->
+            STAND_IN
+                .matcher(value)
+                .replaceAll(
+                    m -> Matcher.quoteReplacement(secrets.get(Integer.parseInt(m.group(1))))));
+    return revealed;
+  }
+
+  /** Stand-ins without their numbers. */
+  public static String display(String text) {
+    return STAND_IN.matcher(text).replaceAll(STARS);
+  }
+
+  /** For an error, which may come from a connector that was given the real thing. */
+  public String mask(String text) {
+    String masked = display(text);
+    for (String secret :
+        secrets.stream().sorted(Comparator.comparing(String::length).reversed()).toList()) {
+      masked = masked.replace(secret, STARS);
+    }
+    return masked;
+  }
+
+  private String standIn(String secret) {
+    secrets.add(secret);
+    return STARS + "#" + (secrets.size() - 1) + "#";
+  }
+}

@@ -1,0 +1,108 @@
+package dev.flinkmysql.sql.script;
+
+import dev.flinkmysql.common.Refusal;
+import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Splits a script into statements, as Flink's {@code executeSql} takes only one at a time. */
+public final class Script {
+  private Script() {}
+
+  public static List<Statement> read(Path file) {
+    try {
+      List<Statement> statements = split(file.toString(), Files.readString(file));
+      if (statements.isEmpty()) {
+        throw new Refusal(file + " holds no statement.");
+      }
+      return statements;
+    } catch (CharacterCodingException e) {
+      throw new Refusal(file + " is not UTF-8 text. Save it as UTF-8.");
+    } catch (NoSuchFileException e) {
+      throw new Refusal("There is no file " + file.toAbsolutePath() + ".");
+    } catch (IOException e) {
+      throw new Refusal("Cannot read %s: %s".formatted(file, e));
+    }
+  }
+
+  public static List<Statement> split(String file, String text) {
+    // A byte-order mark can also start a later line, in files that were joined with cat.
+    String sql = text.replaceAll("\r\n?", "\n").replaceAll("(?m)^\uFEFF", "");
+    List<Statement> statements = new ArrayList<>();
+    StringBuilder current = new StringBuilder();
+    List<Token> part = new ArrayList<>(); // The code since the last semicolon.
+    int line = 1;
+    int firstLine = 1;
+    boolean inSet = false;
+    boolean inHint = false;
+    // The last semicolon is optional, so one more is supplied.
+    List<Token> tokens = Token.split(sql);
+    tokens.add(new Token(Token.Kind.SYMBOL, ";", sql.length()));
+    for (Token token : tokens) {
+      if (token.kind() == Token.Kind.UNCLOSED) {
+        throw new Statement(file, line, "").refusal(0, unclosed(token));
+      }
+      if (current.isEmpty()) {
+        firstLine = line;
+      }
+      inHint = token.is("/*+") || (inHint && !token.is("*/"));
+      if (token.is(";") && !inHint) {
+        if (isOldSetHeader(part)) {
+          current = new StringBuilder("EXECUTE STATEMENT SET BEGIN" + blank(current.toString()));
+          inSet = true;
+        } else if (inSet ? !(part.size() == 1 && part.get(0).is("END")) : opensSet(part)) {
+          current.append(part.isEmpty() ? "" : ";");
+          inSet = true;
+        } else if (!part.isEmpty()) {
+          statements.add(new Statement(file, firstLine, current.toString().strip()));
+          current.setLength(0);
+          inSet = false;
+        }
+        part.clear();
+      } else if (token.isCode()) {
+        part.add(token);
+        current.append(token.text());
+      } else if (!current.isEmpty()) {
+        current.append(blank(token.text()));
+      }
+      line += (int) token.text().chars().filter(c -> c == '\n').count();
+    }
+    if (inSet || inHint) {
+      throw new Statement(file, firstLine, "")
+          .refusal(0, inHint ? "A hint has no closing */." : "This statement set has no END.");
+    }
+    return statements;
+  }
+
+  private static String unclosed(Token token) {
+    String mark = token.text().substring(0, "/$".indexOf(token.text().charAt(0)) < 0 ? 1 : 2);
+    return "The " + mark + " that opens here is never closed.";
+  }
+
+  /** The SQL client's form, which the planner does not know. */
+  private static boolean isOldSetHeader(List<Token> part) {
+    return part.size() == 3 && holds(part, "BEGIN", "STATEMENT", "SET");
+  }
+
+  private static boolean opensSet(List<Token> part) {
+    return holds(part, "STATEMENT", "SET", "BEGIN");
+  }
+
+  private static boolean holds(List<Token> part, String first, String second, String third) {
+    for (int i = 0; i + 2 < part.size(); i++) {
+      if (part.get(i).is(first) && part.get(i + 1).is(second) && part.get(i + 2).is(third)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Keeps the line breaks, so that a line in Flink's errors is still a line of the file. */
+  private static String blank(String text) {
+    return text.replaceAll("[^\n]", " ");
+  }
+}

@@ -1,0 +1,69 @@
+package dev.flinkmysql.sql.script;
+
+import dev.flinkmysql.common.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * One statement, or one whole statement set, without its comments and last semicolon.
+ *
+ * @param line the line of the file on which it starts. Its own line breaks are the file's.
+ */
+public record Statement(String file, int line, String sql) {
+
+  /** {@code 'key' = 'value'} in a list of options. */
+  public record Option(Token key, Token value) {}
+
+  /** The tokens other than spaces. */
+  public List<Token> tokens() {
+    return Token.split(sql).stream().filter(Token::isCode).toList();
+  }
+
+  /** Whether its first tokens are the given keywords. */
+  public boolean startsWith(String... words) {
+    List<Token> tokens = tokens();
+    for (int i = 0; i < words.length; i++) {
+      if (i >= tokens.size() || !tokens.get(i).is(words[i])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** The entries of every {@code WITH (...)}, {@code SET (...)} and {@code OPTIONS (...)} hint. */
+  public List<Option> options() {
+    List<Token> tokens = tokens();
+    List<Option> options = new ArrayList<>();
+    boolean inList = false;
+    for (int i = 1; i < tokens.size() - 1; i++) {
+      Token before = tokens.get(i - 1);
+      if (tokens.get(i).is("(")) {
+        inList = Set.of("WITH", "SET", "OPTIONS").stream().anyMatch(before::is);
+      } else if (tokens.get(i).is(")")) {
+        inList = false;
+      } else if (inList && tokens.get(i).is("=")) {
+        options.add(new Option(before, tokens.get(i + 1)));
+      }
+    }
+    return options;
+  }
+
+  public Statement replace(int start, int end, String text) {
+    return new Statement(file, line, sql.substring(0, start) + text + sql.substring(end));
+  }
+
+  /** {@code file:line} of the statement's start. */
+  public String place() {
+    return place(0);
+  }
+
+  /** {@code file:line} of the character at an offset. */
+  public String place(int offset) {
+    return file + ":" + (line + sql.chars().limit(offset).filter(c -> c == '\n').count());
+  }
+
+  public Refusal refusal(int offset, String cause) {
+    return new Refusal(place(offset) + ": " + cause);
+  }
+}

@@ -1,0 +1,128 @@
+package dev.flinkmysql.sql;
+
+import static dev.flinkmysql.testkit.Row.row;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.flinkmysql.sql.lessons.AppendAndChangelog;
+import dev.flinkmysql.sql.lessons.InlineRows;
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.Partitions;
+import dev.flinkmysql.testkit.Row;
+import dev.flinkmysql.testkit.Tags;
+import dev.flinkmysql.testkit.Topic;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@FlinkMySqlTest
+class LessonsIT {
+  static final Path EXAMPLES = Path.of("examples").toAbsolutePath();
+  static final List<Row> SLICED =
+      List.of(row("hello", 1, "Lee"), row("你好", 2, "王小明"), row("smile", 3, "a😀b"));
+  static final List<Row> TOTALS =
+      List.of(row("Alice", 30), row("李雷", 85), row("Bob", 70), row("Max", 4_000_000_000L));
+
+  private Flink flink;
+  private Database db;
+  private Scripts scripts;
+
+  @BeforeEach
+  void tables(Flink flink, Database database) {
+    this.flink = flink;
+    db = createTables(database);
+    scripts = new Scripts(flink, db);
+  }
+
+  static Database createTables(Database db) {
+    return db.grant("SELECT, INSERT, UPDATE").load(EXAMPLES.resolve("mysql-tables.sql"));
+  }
+
+  static String click(String site, String time) {
+    return "{\"site\": \"%s\", \"time\": \"2026-01-02 %s\"}".formatted(site, time);
+  }
+
+  @Test
+  void inlineRowsInSql() {
+    assertThat(Scripts.rows(scripts.run(EXAMPLES.resolve("1-inline-rows.sql")))).isEqualTo(SLICED);
+    assertThat(db.table("my_sink")).hasRows(SLICED);
+  }
+
+  @Test
+  void inlineRowsWithTheTableApi() {
+    flink.job().run(() -> InlineRows.main(db.args()));
+    assertThat(db.table("my_sink")).hasRows(SLICED);
+  }
+
+  @Test
+  @Tag(Tags.SMOKE)
+  void students() {
+    db.execute("INSERT INTO student_total VALUES ('Alice', 1)");
+
+    String output = scripts.run(EXAMPLES.resolve("2-students.sql"));
+
+    assertThat(Scripts.rows(output.split("rows", 2)[0]))
+        .containsExactly(row(1, "Alice", 10), row(1, "Alice", 20), row(9, "李雷", 85));
+    assertThat(db.table("student_total")).hasRows(TOTALS);
+  }
+
+  @Test
+  void appendStreamAndChangelog() {
+    PrintStream console = System.out;
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    System.setOut(new PrintStream(printed, true, UTF_8));
+    try {
+      flink.job().run(() -> AppendAndChangelog.main(db.args()));
+    } finally {
+      System.setOut(console);
+    }
+
+    List<String> lines = printed.toString(UTF_8).lines().toList();
+    assertThat(lines)
+        .filteredOn(line -> line.startsWith("filter"))
+        .containsExactly(
+            "filter> +I[1, Alice, 10]", "filter> +I[1, Alice, 20]", "filter> +I[9, 李雷, 85]");
+    assertThat(lines)
+        .containsSequence(
+            "totals> +I[Alice, 10]", "totals> -U[Alice, 10]", "totals> +U[Alice, 30]");
+  }
+
+  @Test
+  void kafkaWindowsSurviveBadMessagesAKilledTaskManagerAndAnIdleConnection(
+      @Partitions(1) Topic topic) {
+    topic.send(
+        click("a", "03:04:05"),
+        "not json",
+        "{\"site\": \"a\", \"time\": \"soon\"}",
+        "{}",
+        click("a", "03:04:59"),
+        click("b", "03:04:30"),
+        click("a", "03:05:10"));
+    topic.sendTombstone();
+    Scripts.Started stream =
+        scripts.start(
+            EXAMPLES.resolve("4-kafka-windows.sql"),
+            "--kafka.bootstrap-servers",
+            topic.server().bootstrapServers(),
+            "--var.topic",
+            topic.name());
+    Row a = row("2026-01-02 03:04:00", "a", 2);
+    Row b = row("2026-01-02 03:04:00", "b", 1);
+    assertThat(db.table("clicks_per_minute")).eventuallyHasRows(a, b);
+
+    stream.job().awaitCheckpoint();
+    flink.killTaskManager();
+    stream.job().awaitRestarts(1);
+    db.killJobConnections();
+    topic.send(click("a", "03:05:20"), click("a", "03:07:00"));
+
+    assertThat(db.table("clicks_per_minute"))
+        .eventuallyHasRows(a, b, row("2026-01-02 03:05:00", "a", 2));
+  }
+}

@@ -1,0 +1,245 @@
+package dev.flinkmysql.sql;
+
+import static dev.flinkmysql.sql.Scripts.jdbc;
+import static dev.flinkmysql.testkit.Row.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Statements, output and error messages. */
+@FlinkMySqlTest
+class RunnerIT {
+  private static final String ENDLESS =
+      "CREATE TEMPORARY TABLE ticks (n INT, p AS PROCTIME()) WITH ('connector' = 'datagen');\n";
+
+  private Scripts scripts;
+  private Database db;
+
+  @BeforeEach
+  void tables(Flink flink, Database database) {
+    db = database.grant("SELECT, INSERT, UPDATE, DELETE");
+    scripts = new Scripts(flink, db);
+    db.execute(
+        "CREATE TABLE a (id INT PRIMARY KEY, name VARCHAR(40)); CREATE TABLE b LIKE a",
+        "CREATE TABLE keyless (id INT)");
+  }
+
+  @Test
+  void runsStatementsAndBothFormsOfSetInOrder() {
+    scripts.run(
+        """
+        USE CATALOG mysql;
+        BEGIN STATEMENT SET;
+          INSERT INTO a VALUES (1, '${name}');
+          INSERT INTO keyless VALUES (${n});
+        END;
+        EXECUTE STATEMENT SET BEGIN
+          INSERT INTO b SELECT * FROM a;
+        END""",
+        "--var.name",
+        "x'); DROP TABLE a; --",
+        "--var.n",
+        "7");
+
+    assertThat(db.table("b")).hasRows(row(1, "x'); DROP TABLE a; --"));
+    assertThat(db.table("keyless")).hasRows(row(7));
+  }
+
+  @Test
+  void printsAlignedTablesAndChangelogs() {
+    db.execute("INSERT INTO a VALUES (10, '王小明'), (20, 'longer than thirty characters, by some')");
+
+    String output =
+        scripts.run(
+            """
+            USE CATALOG mysql;
+            SET 'execution.runtime-mode' = 'streaming';
+            SET parallelism.default = 1;
+            SELECT SUM(id) AS total FROM a;
+            RESET 'execution.runtime-mode';
+            SELECT id AS `编号`, name FROM a ORDER BY id;
+            """);
+
+    assertThat(output)
+        .isEqualToNormalizingNewlines(
+            """
+            +----+-------+
+            | op | total |
+            +----+-------+
+            | +I | 10    |
+            | -U | 10    |
+            | +U | 30    |
+            +----+-------+
+            3 rows
+            +------+----------------------------------------+
+            | 编号 | name                                   |
+            +------+----------------------------------------+
+            | 10   | 王小明                                 |
+            | 20   | longer than thirty characters, by some |
+            +------+----------------------------------------+
+            2 rows
+            """);
+  }
+
+  @Test
+  void refusesAMistakeWithItsLineBeforeAnythingRuns() {
+    String[][] cases = {
+      {"SELECT id,\n  nme FROM a", "test.sql:4: Column 'nme' not found"},
+      {"SELECT * FROM nowhere", "test.sql:3: Object 'nowhere' not found"},
+      {"SELEC 1", "test.sql:3: A statement cannot start with SELEC"},
+      {"SELECT '${day}'", "test.sql:3: ${day} has no value"},
+      {"SET 'a' = 'b'\nSELECT 1", "test.sql:3: Write SET"},
+      {"CREATE TEMPORARY TABLE t (\nid INT,\nvalue INT)", "test.sql:5: ", "`value`"},
+      {"CREATE TEMPORARY TABLE t (id INT, time STRING)", "`time`"},
+      {"CREATE TEMPORARY TABLE t (user STRING)", "`user`"},
+      {"SELECT id, count FROM a", "`count`"},
+      {"SELECT COUNT(*) AS count FROM a", "`count`"},
+      {"SELECT value FROM a", "`value`"},
+      {"SELECT time FROM a", "`time`"},
+      {"SELECT id, user FROM a", "`user`"},
+      {"SELECT id FROM a WHERE user = 'x'", "`user`"},
+      {"SELECT a.user FROM a", "`user`"},
+      {"SELECT * FROM user", "`user`"},
+      {"INSERT INTO a (id, value) VALUES (1, 2)", "`value`"},
+      {"CREATE VIEW v AS SELECT 1", "CREATE TEMPORARY VIEW"},
+      {"CREATE TABLE t WITH ('connector' = 'print') AS SELECT 1", "not supported"},
+      {"CREATE TEMPORARY TABLE t (age INT) " + jdbc("a") + "; SELECT * FROM t", "no column `age`"},
+      {
+        "CREATE TEMPORARY TABLE t (id INT) " + jdbc("gone") + "; SELECT * FROM t",
+        "gone does not exist"
+      },
+      {"SELECT * FROM a /*+ OPTIONS('scan.fetchsize' = '1') */", "scan.fetchsize"},
+      {
+        "CREATE TEMPORARY TABLE t (id INT, PRIMARY KEY (id) NOT ENFORCED) "
+            + jdbc("keyless")
+            + ";\nINSERT INTO t VALUES (1)",
+        "test.sql:4: The PRIMARY KEY (`id`) is declared",
+        "ADD UNIQUE KEY (`id`)"
+      },
+      {
+        ENDLESS + "INSERT INTO keyless SELECT n FROM ticks",
+        "keyless has no key",
+        "--accept-duplicates"
+      },
+      {
+        ENDLESS + "INSERT INTO b SELECT id, name FROM ticks JOIN a ON n = id",
+        "cannot scan",
+        "FOR SYSTEM_TIME AS OF"
+      },
+      {
+        ENDLESS
+            + "CREATE TEMPORARY VIEW a AS SELECT n AS id FROM ticks; INSERT INTO keyless SELECT id FROM a",
+        "--accept-duplicates"
+      },
+    };
+    SoftAssertions.assertSoftly(
+        softly -> {
+          for (String[] mistake : cases) {
+            softly.check(
+                () -> {
+                  String message =
+                      scripts.refusal(
+                          "USE CATALOG mysql;\nINSERT INTO a VALUES (1, 'x');\n" + mistake[0]);
+                  System.out.println(message);
+                  for (int i = 1; i < mistake.length; i++) {
+                    assertThat(message).as(mistake[0]).contains(mistake[i]).doesNotContain("\tat ");
+                  }
+                });
+          }
+        });
+    assertThat(scripts.refusal("SELECT COUNT(*), FROM t ORDER BY 1")).doesNotContain("reserved");
+  }
+
+  @Test
+  void refusesAMissingPrivilegeWithItsGrant() {
+    db.execute("REVOKE UPDATE ON * FROM " + db.username());
+    assertThat(scripts.refusal("USE CATALOG mysql; INSERT INTO a VALUES (1, 'x')"))
+        .contains("GRANT UPDATE ON");
+  }
+
+  @Test
+  void runsTheDdlOfOldTutorialsAndPrintsItsModernForm() {
+    String output =
+        scripts.run(
+            """
+            CREATE TABLE t (id INT, name VARCHAR) WITH (
+              'connector.type' = 'jdbc',
+              'connector.url' = '${mysql.url}?serverTimezone=UTC&useSSL=true&characterEncoding=utf8',
+              'connector.table' = 'a',
+              'connector.driver' = 'com.mysql.jdbc.Driver',
+              'connector.username' = '${mysql.username}',
+              'connector.password' = '${mysql.password}'
+            );
+            INSERT INTO t VALUES (1, '😀');
+            """);
+
+    assertThat(db.table("a")).hasRows(row(1, "😀"));
+    assertThat(output)
+        .contains("'connector' = 'jdbc'", "'table-name' = 'a'", "'password' = '******'");
+  }
+
+  @Test
+  void showsNoPassword() {
+    // Not the configured password, so that only the script itself can tell it is one.
+    db.execute(
+        "CREATE USER other_%1$s IDENTIFIED BY 'p4ss''w0rd'; GRANT SELECT ON * TO other_%1$s"
+            .formatted(db.username()));
+    db.execute("INSERT INTO a VALUES (1, 'x')");
+    String account = "'username' = 'other_${mysql.username}', 'password' = 'p4ss''w0rd'";
+    String table =
+        "CREATE TABLE %s (id INT) WITH ('connector' = 'jdbc', 'table-name' = 'a', %s);\n";
+    String ddl =
+        table.formatted("t", "'url' = '${mysql.url}', " + account)
+            + table.formatted(
+                "u", "'url' = '${mysql.url}?user=other_${mysql.username}&password=p4ss''w0rd'")
+            + "CREATE CATALOG c WITH ('type' = 'jdbc', 'base-url' = '${server}', 'default-database' = '${db}', %s);\n"
+                .formatted(account);
+    String[] args = {"--var.db", db.name(), "--var.server", db.url().replace("/" + db.name(), "")};
+
+    String output =
+        scripts.run(
+            ddl
+                + """
+                SHOW CREATE TABLE t; SHOW CREATE TABLE u; SHOW CREATE TABLE c.${db}.a;
+                SHOW CREATE TABLE mysql.${db}.a; DESCRIBE t; SHOW TABLES;
+                EXPLAIN SELECT * FROM t /*+ OPTIONS('password' = 'p4ss''w0rd') */;
+                SELECT COUNT(*) + 40 FROM t, u, c.${db}.a;
+                """,
+            args);
+    String wrongPassword = scripts.refusal(ddl.replace("w0rd", "w0rdy") + "SELECT * FROM u", args);
+    String wrongOption =
+        scripts.refusal(ddl + "SELECT * FROM u /*+ OPTIONS('connector' = 'jbdc') */", args);
+
+    assertThat(output)
+        .contains("'password' = '******'", "password=******", "TableSourceScan", "| 41 ");
+    assertThat(wrongPassword).contains("refused the login");
+    assertThat(output + wrongPassword + wrongOption).doesNotContain("w0rd", db.password());
+  }
+
+  @Test
+  void looksUpRowsForAStreamAndAppendsThemOnRequest() {
+    db.execute("INSERT INTO a VALUES (5, 'alice')");
+    Scripts.Started stream =
+        scripts.start(
+            Scripts.file(
+                """
+                USE CATALOG mysql;
+                CREATE TEMPORARY TABLE ticks (n INT, p AS PROCTIME()) WITH ('connector' = 'datagen',
+                  'rows-per-second' = '20', 'fields.n.min' = '5', 'fields.n.max' = '5');
+                INSERT INTO keyless SELECT id FROM ticks JOIN a FOR SYSTEM_TIME AS OF p ON n = id;
+                SELECT 'goes on';
+                """),
+            "--accept-duplicates");
+
+    assertThat(db.query("SELECT DISTINCT id FROM keyless")).eventuallyHasRows(row(5));
+    Await.until("the next statement", () -> stream.out().size() > 0);
+    stream.job().awaitCheckpoint();
+    assertThat(stream.end()).isNotDone();
+  }
+}
