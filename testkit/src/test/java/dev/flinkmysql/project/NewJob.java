@@ -1,0 +1,223 @@
+package dev.flinkmysql.project;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.lang.model.SourceVersion;
+
+/**
+ * {@code bin/new-job}: copies one job, and what it needs, under a new name and package.
+ *
+ * <p>The script runs this file from source, so it may use only the JDK. Files are read and written
+ * as Latin-1, which keeps every byte: all that changes is ASCII.
+ */
+public final class NewJob {
+  private static final List<String> SHARED_PARTS =
+      List.of(
+          "pom.xml",
+          "LICENSE",
+          ".gitattributes",
+          ".gitignore",
+          ".mvn",
+          ".github",
+          "bin",
+          "common",
+          "testkit/pom.xml",
+          "testkit/src/main",
+          "docs");
+
+  private static final Pattern LEFT_OUT =
+      Pattern.compile(
+          String.join(
+              "|",
+              // About all four jobs.
+              "bin/new-job|docs/(?!configuration|operations|testkit).*",
+              // Left by builds and editors.
+              "[^/]+/(target|log|\\.flink-state|\\.idea)/.*|.*\\.(iml|jqwik-database|DS_Store)",
+              // A savepoint holds the names of the old classes.
+              ".*/src/test/resources/savepoints/.*|.*/src/test/.*/Savepoint\\w*\\.java"));
+
+  /** A whole test class that needs files from outside the project. */
+  private static final Pattern NEEDS_OUTSIDE_FILES =
+      Pattern.compile("(?m)^@Tag\\((Tags\\.)?(SAKILA|DIST)\\)");
+
+  private static final Pattern LINK = Pattern.compile("\\[([^\\]]+)]\\(([^)#:]+)(#[^)]*)?\\)");
+
+  private static final String README =
+      """
+      # %1$s
+
+      A Flink job for MySQL, made from the `%2$s` job of flink-mysql-patterns. It needs Java 17 and
+      Maven 3.8. Its tests also need Docker, `mysqld` or micromamba.
+
+          bin/demo              # start the servers, run the job, show the tables, clean up
+          mvn verify            # all but the slowest tests, against real servers
+          bin/run %1$s --help
+
+      `mvn package` makes `job-%1$s/target/job-%1$s.jar`, for `flink run`.
+      `mvn verify -Pfaults` runs the slow fault tests. `mvn spotless:apply` formats the code, which
+      `mvn verify -Plint` then checks.
+
+      | Path | What it holds |
+      |---|---|
+      | [job-%1$s](job-%1$s/README.md) | The job. Its README ends with what to change first |
+      | [common](common) | Options, launching, and MySQL and Kafka connections |
+      | [testkit](docs/testkit.md) | Real MySQL and Kafka, a MiniCluster, faults and assertions |
+      | [docs](docs) | Configuration and operations |
+      """;
+
+  private final Path checkout;
+  private final String job;
+  private final Path project;
+  private final String newPackage;
+  private final String name;
+  private final Pattern oldPackages;
+
+  NewJob(Path checkout, String job, Path project, String newPackage) throws IOException {
+    this.checkout = checkout;
+    this.job = job;
+    this.project = project.toAbsolutePath().normalize();
+    this.newPackage = newPackage;
+    List<String> jobs = find("<module>job-(.*)</module>", "pom.xml");
+    if (!jobs.contains(job)) {
+      throw new IllegalArgumentException(
+          "There is no job '%s'. Choose from: %s".formatted(job, String.join(" ", jobs)));
+    }
+    requirePackageName(newPackage);
+    requireEmpty(this.project);
+    name = nameOf(this.project, newPackage);
+    String jobPackage = find("<job.main>dev.flinkmysql.(\\w+)", "job-" + job + "/pom.xml").get(0);
+    oldPackages = Pattern.compile("dev([./])flinkmysql(\\1" + jobPackage + "\\b)?");
+  }
+
+  public static void main(String[] args) {
+    try {
+      NewJob newJob = new NewJob(Path.of(args[0]), args[1], Path.of(args[2]), args[3]);
+      newJob.write();
+      System.out.printf(
+          "Wrote %s. Its job is called %s. There, try bin/demo and mvn verify.%n",
+          newJob.project, newJob.name);
+    } catch (IllegalArgumentException refusal) {
+      System.err.println(refusal.getMessage());
+      System.exit(2);
+    } catch (IOException e) {
+      System.err.println("Cannot write the project: " + e);
+      System.exit(1);
+    }
+  }
+
+  /** ASCII only, because the package is also Maven's group id. The JVM reserves "java". */
+  private static void requirePackageName(String name) {
+    if (!name.matches("(?!java\\b)[\\w.]+") || !SourceVersion.isName(name)) {
+      throw new IllegalArgumentException(
+          ("'%s' cannot be the package. Use a name like com.acme.orders: ASCII letters, digits and"
+                  + " _ between the dots, and no Java keyword or leading digit.")
+              .formatted(name));
+    }
+  }
+
+  private static void requireEmpty(Path folder) throws IOException {
+    if (Files.isDirectory(folder)) {
+      try (Stream<Path> entries = Files.list(folder)) {
+        if (entries.findAny().isEmpty()) {
+          return;
+        }
+      }
+    }
+    if (Files.exists(folder)) {
+      throw new IllegalArgumentException(folder + " is not an empty directory. Name a new one.");
+    }
+  }
+
+  /** The folder's name in a form that Maven and a shell take, or else the package's last part. */
+  private static String nameOf(Path folder, String newPackage) {
+    String name = slug(folder.getFileName().toString());
+    return name.isEmpty() ? slug(newPackage.substring(newPackage.lastIndexOf('.') + 1)) : name;
+  }
+
+  private static String slug(String text) {
+    return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]+", "-").replaceAll("^-|-$", "");
+  }
+
+  void write() throws IOException {
+    Map<Path, String> files = new TreeMap<>();
+    for (String path : pathsToCopy()) {
+      String text = read(path);
+      if (!NEEDS_OUTSIDE_FILES.matcher(text).find()) {
+        files.put(
+            project.resolve(rename(path)),
+            path.endsWith("pom.xml") ? rename(adaptPom(text)) : rename(text));
+      }
+    }
+    files.put(project.resolve("README.md"), README.formatted(name, job));
+
+    for (Map.Entry<Path, String> entry : files.entrySet()) {
+      Path file = entry.getKey();
+      String text = entry.getValue();
+      Files.createDirectories(file.getParent());
+      Files.writeString(
+          file,
+          file.toString().endsWith(".md") ? withoutDeadLinks(file, text, files) : text,
+          ISO_8859_1);
+      if (text.startsWith("#!")) {
+        file.toFile().setExecutable(true, false);
+      }
+    }
+  }
+
+  private List<String> pathsToCopy() throws IOException {
+    List<String> paths = new ArrayList<>();
+    for (String part : Stream.concat(SHARED_PARTS.stream(), Stream.of("job-" + job)).toList()) {
+      try (Stream<Path> files = Files.walk(checkout.resolve(part))) {
+        files
+            .filter(Files::isRegularFile)
+            .map(file -> checkout.relativize(file).toString())
+            .filter(LEFT_OUT.asMatchPredicate().negate())
+            .forEach(paths::add);
+      }
+    }
+    return paths;
+  }
+
+  private String adaptPom(String pom) {
+    return pom.replaceAll(" *<module>job-(?!" + job + "<).*</module>\\R", "")
+        .replace(">flink-mysql-patterns<", ">" + name + "-parent<");
+  }
+
+  /** The job's package becomes the new one, with common and the testkit inside it. */
+  private String rename(String text) {
+    String beforeName = "(\\bjob-|bin/(?:run|demo|bench) |new Command\\(\\s*\"|binRun\\(\")";
+    return oldPackages
+        .matcher(text.replaceAll(beforeName + job + "\\b", "$1" + name))
+        .replaceAll(old -> newPackage.replace(".", old.group(1)));
+  }
+
+  /** A link to what was left out becomes plain text. */
+  private static String withoutDeadLinks(Path page, String text, Map<Path, String> files) {
+    return LINK.matcher(text)
+        .replaceAll(
+            link -> {
+              Path target = page.resolveSibling(link.group(2)).normalize();
+              boolean alive = files.keySet().stream().anyMatch(file -> file.startsWith(target));
+              return Matcher.quoteReplacement(link.group(alive ? 0 : 1));
+            });
+  }
+
+  private List<String> find(String regex, String path) throws IOException {
+    return Pattern.compile(regex).matcher(read(path)).results().map(m -> m.group(1)).toList();
+  }
+
+  private String read(String path) throws IOException {
+    return Files.readString(checkout.resolve(path), ISO_8859_1);
+  }
+}
