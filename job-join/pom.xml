@@ -31,6 +31,14 @@
       <artifactId>jackson-core</artifactId>
     </dependency>
 
+    <!-- Flink's own, though the Kafka connector names it too. -->
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-lang3</artifactId>
+      <version>3.18.0</version>
+      <scope>provided</scope>
+    </dependency>
+
     <!-- Flink SQL, which a distribution supplies. -->
     <dependency>
       <groupId>org.apache.flink</groupId>

@@ -29,6 +29,7 @@ final class ClickParser extends ProcessFunction<Message, Click> {
   private final Column userName;
   private final Column site;
   private final Column ts;
+  private transient Counter clicks;
   private transient Counter tombstones;
 
   ClickParser(WideTable target) {
@@ -39,6 +40,7 @@ final class ClickParser extends ProcessFunction<Message, Click> {
 
   @Override
   public void open(OpenContext context) {
+    clicks = getRuntimeContext().getMetricGroup().counter("clicks");
     tombstones = getRuntimeContext().getMetricGroup().counter("tombstones");
   }
 
@@ -48,6 +50,7 @@ final class ClickParser extends ProcessFunction<Message, Click> {
       Optional<JsonObject> json = JsonObject.parse(message.value());
       if (json.isPresent()) {
         out.collect(click(message, json.get()));
+        clicks.inc();
       } else {
         tombstones.inc();
       }

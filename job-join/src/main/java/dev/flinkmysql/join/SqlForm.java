@@ -42,8 +42,24 @@ final class SqlForm {
 
     try (InputStream file = SqlForm.class.getResourceAsStream("enrich.sql")) {
       String query = new String(Objects.requireNonNull(file).readAllBytes(), UTF_8);
-      return sql.toDataStream(sql.sqlQuery(query), WideRow.class);
+      return withStableIds(sql.toDataStream(sql.sqlQuery(query), WideRow.class));
     }
+  }
+
+  /**
+   * A lookup's state holds the clicks in flight. Flink gives SQL operators ids only in a compiled
+   * plan, which cannot have a DataStream at either end. Ids derived from the graph would lose that
+   * state whenever an operator is added or chained differently.
+   */
+  private static DataStream<WideRow> withStableIds(DataStream<WideRow> rows) {
+    var lookups =
+        rows.getTransformation().getTransitivePredecessors().stream()
+            .filter(operator -> operator.getName().contains("LookupJoin"))
+            .toList();
+    for (int i = 0; i < lookups.size(); i++) {
+      lookups.get(i).setUid("sql-lookup-" + (lookups.size() - i));
+    }
+    return rows;
   }
 
   /** What {@code AsyncLookup.applyTo} sets for the other form, for the same reasons. */

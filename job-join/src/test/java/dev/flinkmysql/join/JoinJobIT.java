@@ -121,6 +121,21 @@ class JoinJobIT {
 
   @ParameterizedTest
   @EnumSource
+  @Tag(Tags.FAULTS)
+  void aUserWhoseAgeIsNoIntStopsTheJobAndIsNeverCutToFit(Api api) {
+    db.execute(
+        "ALTER TABLE user_data_for_join MODIFY age BIGINT",
+        "UPDATE user_data_for_join SET age = 4294967326");
+    topic.send(click("alice", "a"));
+    RunningJob job = flink.start(scenario.job(api));
+
+    assertThat(job.awaitFailure()).hasStackTraceContaining("4294967326");
+    assertThat(job.restarts()).isZero();
+    assertThat(scenario.rows()).hasRows();
+  }
+
+  @ParameterizedTest
+  @EnumSource
   void aReplayChangesNothingAndHidesNoOtherMessage(Api api) {
     scenario.sendNumbered(0, 2_500);
     topic.send("not JSON");

@@ -106,7 +106,7 @@ record Field(String name, LogicalType type) implements Serializable {
     return switch (type.getTypeRoot()) {
       case CHAR, VARCHAR -> StringData.fromString(text);
       case BINARY, VARBINARY -> row.getBytes(i);
-      case BOOLEAN -> text.equals("0") || text.equals("1") ? text.equals("1") : null;
+      case BOOLEAN -> (text.equals("0") || text.equals("1")) ? text.equals("1") : null;
       case TINYINT -> Byte.valueOf(text);
       case SMALLINT -> Short.valueOf(text);
       case INTEGER -> Integer.valueOf(text);

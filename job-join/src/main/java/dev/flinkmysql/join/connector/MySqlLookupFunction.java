@@ -1,7 +1,8 @@
 package dev.flinkmysql.join.connector;
 
-import dev.flinkmysql.common.Progress;
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.join.lookup.Lookup;
+import dev.flinkmysql.join.lookup.LookupOptions;
 import dev.flinkmysql.join.lookup.LookupTable;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -23,7 +24,6 @@ public final class MySqlLookupFunction extends AsyncLookupFunction {
   private final List<Field> key;
   private final List<Field> fields;
   private transient Lookup<RowData> lookup;
-  private transient boolean underRetryHint;
 
   MySqlLookupFunction(LookupTable table, List<Field> key, List<Field> fields) {
     this.table = table;
@@ -33,11 +33,8 @@ public final class MySqlLookupFunction extends AsyncLookupFunction {
 
   @Override
   public void open(FunctionContext context) throws SQLException {
+    refuseRetryHint();
     lookup = new Lookup<>(table, names(key), names(fields), this::read, context.getMetricGroup());
-    // Flink tells a connector nothing of the hint, but opens it from the hint's wrapper.
-    underRetryHint =
-        StackWalker.getInstance()
-            .walk(stack -> stack.anyMatch(f -> f.getClassName().contains("RetryableAsyncLookup")));
   }
 
   @Override
@@ -46,8 +43,7 @@ public final class MySqlLookupFunction extends AsyncLookupFunction {
     for (int i = 0; i < key.size(); i++) {
       values.add(key.get(i).keyOf(keyRow, i));
     }
-    CompletableFuture<Collection<RowData>> rows = lookup.find(values).thenApply(found -> found);
-    return underRetryHint ? rows.exceptionallyCompose(this::neverAnswer) : rows;
+    return lookup.find(values).thenApply(rows -> rows);
   }
 
   @Override
@@ -58,13 +54,14 @@ public final class MySqlLookupFunction extends AsyncLookupFunction {
     }
   }
 
-  /**
-   * The retry of Flink's LOOKUP hint takes a failure for a miss. Left without an answer, the task
-   * fails at the hint's timeout instead.
-   */
-  private CompletableFuture<Collection<RowData>> neverAnswer(Throwable failure) {
-    Progress.say("A lookup in " + table.name() + " failed, and will time out: " + failure);
-    return new CompletableFuture<>();
+  /** Flink tells a connector nothing of the hint, but opens it from the hint's wrapper. */
+  private static void refuseRetryHint() {
+    if (StackWalker.getInstance()
+        .walk(stack -> stack.anyMatch(f -> f.getClassName().contains("RetryableAsyncLookup")))) {
+      throw new Fatal(
+          "The retry of Flink's LOOKUP hint would take an outage for a miss. Remove it, and set %s."
+              .formatted(LookupOptions.RETRY_MISS_FOR.key()));
+    }
   }
 
   private RowData read(ResultSet row) throws SQLException {

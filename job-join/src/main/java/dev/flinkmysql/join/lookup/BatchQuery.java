@@ -1,5 +1,6 @@
 package dev.flinkmysql.join.lookup;
 
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
@@ -7,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +28,7 @@ import java.util.StringJoiner;
  * that under this column's collation {@code Jose} equals {@code José}.
  */
 final class BatchQuery<V> {
+  private final TableName table;
   private final String select;
   private final String placeholders;
   private final String join;
@@ -41,6 +44,7 @@ final class BatchQuery<V> {
       names.add("k" + i);
       conditions.add(matches(key.get(i), "k.k" + i));
     }
+    this.table = table;
     this.select = selected.add("k.n").toString();
     this.placeholders = ",?".repeat(key.size());
     this.join = ") AS k " + names + " STRAIGHT_JOIN " + table.sql() + " AS t ON " + conditions;
@@ -61,10 +65,22 @@ final class BatchQuery<V> {
       }
       try (ResultSet rows = statement.executeQuery()) {
         while (rows.next()) {
-          matches.get(rows.getInt(positionColumn)).add(reader.read(rows));
+          matches.get(rows.getInt(positionColumn)).add(read(rows));
         }
       }
       return matches;
+    }
+  }
+
+  /** A restart would meet the same value again. */
+  private V read(ResultSet row) throws SQLException {
+    try {
+      return reader.read(row);
+    } catch (SQLDataException e) {
+      throw new Fatal(
+          "A row of %s cannot be read: %s. Read a wider type, or change the row."
+              .formatted(table, e.getMessage()),
+          e);
     }
   }
 

@@ -3,6 +3,7 @@ package dev.flinkmysql.join.lookup;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.Table;
 import java.sql.SQLException;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
@@ -59,15 +61,19 @@ public final class Lookup<V> implements AutoCloseable {
     cache = settings.cacheFor().isZero() ? null : new AnswerCache<>(settings);
     retryMissNanos = NANOSECONDS.convert(settings.retryMissFor());
 
+    // Few batches are of one size, so a statement prepared on the server would seldom be reused.
+    MySql mysql = table.mysql().with("useServerPrepStmts", "false");
+    Supplier<Session> sessions = () -> new Session(mysql, retries, settings.retryOutageFor());
+
     // Read at every start of the task, so that a restart follows a changed collation.
     Table found;
-    try (Session session = new Session(table.mysql(), retries, settings.retryOutageFor())) {
+    try (Session session = sessions.get()) {
       found = session.call(connection -> Table.require(connection, table.name()));
     }
     BatchQuery<V> query =
         new BatchQuery<>(table.name(), resolve(found, keyColumns), resolve(found, columns), reader);
     List<Worker<V>> workers =
-        Stream.generate(() -> new Session(table.mysql(), retries, settings.retryOutageFor()))
+        Stream.generate(sessions)
             .limit(WORKERS)
             .map(session -> new Worker<>(session, query, queries))
             .toList();

@@ -192,19 +192,35 @@ class ConnectorIT {
 
   @Test
   @Tag(Tags.FAULTS)
-  void underFlinksRetryHintAnErrorIsStillNoMiss() {
-    // The account may see the table but not read it, so only the lookup's own query fails.
-    db.execute("CREATE TABLE dim (id INT)", "REVOKE SELECT ON * FROM " + db.username());
-    db.grant("INSERT");
+  void theLookupHintWorksButItsRetryIsRefused() throws Exception {
+    db.execute("CREATE TABLE dim (id INT)", "INSERT INTO dim VALUES (1)");
     declare("id INT");
-    String hint =
+    String query = "SELECT /*+ LOOKUP('table' = 'd', %s) */ d.id " + BY_ID;
+    String retry =
         """
-        /*+ LOOKUP('table' = 'd', 'timeout' = '3 s', 'retry-predicate' = 'lookup_miss',
-            'retry-strategy' = 'fixed_delay', 'fixed-delay' = '10 ms', 'max-attempts' = '2') */
+        'retry-predicate' = 'lookup_miss', 'retry-strategy' = 'fixed_delay',
+        'fixed-delay' = '10 ms', 'max-attempts' = '2'
         """;
 
-    assertThatThrownBy(() -> rows("SELECT " + hint + " d.id " + BY_ID))
-        .hasStackTraceContaining("timed out");
+    assertThat(rows(query.formatted("'capacity' = '2000'"))).containsExactly("1");
+    assertThatThrownBy(() -> rows(query.formatted(retry)))
+        .hasStackTraceContaining("set lookup.retry-miss-for");
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aConstantKeyIsMatchedByMySqlToo() throws Exception {
+    db.execute("CREATE TABLE dim (id INT, name VARCHAR(9))", "INSERT INTO dim VALUES (1, 'José')");
+    declare("id INT, name STRING");
+
+    assertThat(
+            rows(
+                """
+                SELECT d.id, d.name
+                FROM (SELECT *, PROCTIME() AS t FROM (VALUES (1), (2)) AS v (id)) AS s
+                JOIN dim FOR SYSTEM_TIME AS OF s.t AS d ON d.id = s.id AND d.name = 'JOSE'
+                """))
+        .containsExactly("1|José");
   }
 
   private static String forEachType(String format, String separator) {

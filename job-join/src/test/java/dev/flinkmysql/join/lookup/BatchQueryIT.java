@@ -15,15 +15,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import net.jqwik.api.Combinators;
-import net.jqwik.api.Example;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.Property;
-import net.jqwik.api.Provide;
-import net.jqwik.api.lifecycle.AfterContainer;
-import net.jqwik.api.lifecycle.BeforeContainer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
 
 /** One table holds the same awkward names under several collations. */
 class BatchQueryIT {
@@ -45,7 +42,7 @@ class BatchQueryIT {
   private static Connection connection;
   private static Table table;
 
-  @BeforeContainer
+  @BeforeAll
   static void fill() throws SQLException {
     db = Database.create().grant("SELECT, INSERT");
     String columns =
@@ -57,11 +54,7 @@ class BatchQueryIT {
     Random random = new Random(5);
     Sql.execute(connection, "START TRANSACTION");
     for (int id = 0; id < ROWS; id++) {
-      String name =
-          random
-              .ints(id < 10 ? 1 : 2 + random.nextInt(2), 0, LETTERS.size())
-              .mapToObj(LETTERS::get)
-              .collect(Collectors.joining());
+      String name = name(random, id < 10 ? 1 : 2 + random.nextInt(2));
       List<Object> values = new ArrayList<>(List.of(id, id % 3));
       COLLATIONS.forEach(unused -> values.add(name));
       // IGNORE stores '?' for a letter that a column's character set lacks.
@@ -74,41 +67,37 @@ class BatchQueryIT {
     table = Table.require(connection, new TableName(db.name(), "names"));
   }
 
-  @AfterContainer
+  @AfterAll
   static void drop() throws SQLException {
     connection.close();
     db.close();
   }
 
-  @Provide
-  Arbitrary<String> collations() {
-    return Arbitraries.of(COLLATIONS);
-  }
+  /** A property, tried on seeded random batches with repeated, equivalent and unknown keys. */
+  @ParameterizedTest
+  @FieldSource("COLLATIONS")
+  void aBatchAnswersAsOneQueryPerKeyWould(String column) throws SQLException {
+    Random random = new Random(column.hashCode());
+    int found = 0;
+    for (int tries = 0; tries < 30; tries++) {
+      List<List<?>> keys =
+          Stream.<List<?>>generate(
+                  () -> List.of(name(random, random.nextInt(5)), random.nextInt(4)))
+              .limit(1 + random.nextInt(30))
+              .toList();
+      List<List<Integer>> batched = query(column, "team").run(connection, keys);
 
-  @Provide
-  Arbitrary<List<List<?>>> keys() {
-    Arbitrary<String> names =
-        Arbitraries.of(LETTERS).list().ofMaxSize(4).map(letters -> String.join("", letters));
-    return Combinators.combine(names, Arbitraries.integers().between(0, 3))
-        .<List<?>>as((name, team) -> List.of(name, team))
-        .list()
-        .ofMinSize(1)
-        .ofMaxSize(30);
-  }
-
-  @Property(seed = "5", tries = 200)
-  void aBatchAnswersAsOneQueryPerKeyWould(
-      @ForAll("collations") String column, @ForAll("keys") List<List<?>> keys) throws SQLException {
-    List<List<Integer>> batched = query(column, "team").run(connection, keys);
-
-    for (int i = 0; i < keys.size(); i++) {
-      assertThat(batched.get(i))
-          .as("%s in %s", keys.get(i), column)
-          .containsExactlyInAnyOrderElementsOf(askAlone(column, keys.get(i)));
+      for (int i = 0; i < keys.size(); i++) {
+        assertThat(batched.get(i))
+            .as("%s among %s", keys.get(i), keys)
+            .containsExactlyInAnyOrderElementsOf(askAlone(column, keys.get(i)));
+        found += batched.get(i).size();
+      }
     }
+    assertThat(found).isPositive();
   }
 
-  @Example
+  @Test
   void everyCharacterSetUsesItsIndex() throws SQLException {
     for (String column : COLLATIONS) {
       String explain = "EXPLAIN " + query(column).sql(20);
@@ -119,6 +108,13 @@ class BatchQueryIT {
                   connection, explain, r -> r.getString("type") + " " + r.getString("key"), keys))
           .contains("ref " + column);
     }
+  }
+
+  private static String name(Random random, int length) {
+    return random
+        .ints(length, 0, LETTERS.size())
+        .mapToObj(LETTERS::get)
+        .collect(Collectors.joining());
   }
 
   private static BatchQuery<Integer> query(String... key) {
