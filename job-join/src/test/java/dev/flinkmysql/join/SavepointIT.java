@@ -10,7 +10,6 @@ import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Topic;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.Locale;
@@ -20,8 +19,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Holds today's job to savepoints that an earlier build took. They need no rows in MySQL, because
- * the job keeps no bookkeeping there. A missing savepoint is recorded: delete one only for a change
- * that is meant to break old state, and commit the new one.
+ * the job keeps no bookkeeping there. For a change that is meant to break old state,
+ * {@code -Dsavepoints.record} takes new ones.
  */
 @FlinkMySqlTest
 class SavepointIT {
@@ -38,7 +37,8 @@ class SavepointIT {
       throws Exception {
     String form = api.name().toLowerCase(Locale.ROOT);
     Path savepoint = FIXTURES.resolve(form).toAbsolutePath();
-    if (!Files.exists(savepoint)) {
+    if (Boolean.getBoolean("savepoints.record")) {
+      FileUtils.deleteDirectory(savepoint.toFile());
       record(api, "clicks-" + form, flink, savepoint);
     }
 

@@ -60,7 +60,7 @@ final class BatchQuery<V> {
       for (List<?> key : keys) {
         matches.add(new ArrayList<>(1));
         for (Object part : key) {
-          statement.setObject(parameter++, part instanceof ByteBuffer bytes ? bytes.array() : part);
+          statement.setObject(parameter++, part instanceof ByteBuffer bytes ? copy(bytes) : part);
         }
       }
       try (ResultSet rows = statement.executeQuery()) {
@@ -70,6 +70,12 @@ final class BatchQuery<V> {
       }
       return matches;
     }
+  }
+
+  private static byte[] copy(ByteBuffer buffer) {
+    byte[] bytes = new byte[buffer.remaining()];
+    buffer.get(buffer.position(), bytes);
+    return bytes;
   }
 
   /** A restart would meet the same value again. */
@@ -99,7 +105,7 @@ final class BatchQuery<V> {
       if (part instanceof String text) {
         bytes += 3 * text.length();
       } else {
-        bytes += part instanceof ByteBuffer binary ? 2 * binary.capacity() : 32;
+        bytes += part instanceof ByteBuffer binary ? 2 * binary.remaining() : 32;
       }
     }
     return bytes;

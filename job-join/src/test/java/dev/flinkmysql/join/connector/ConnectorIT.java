@@ -209,18 +209,18 @@ class ConnectorIT {
 
   @Test
   @Tag(Tags.FAULTS)
-  void aConstantKeyIsMatchedByMySqlToo() throws Exception {
+  void aLiteralIsComparedByFlinkAndSoMustMatchExactly() throws Exception {
     db.execute("CREATE TABLE dim (id INT, name VARCHAR(9))", "INSERT INTO dim VALUES (1, 'José')");
     declare("id INT, name STRING");
+    String query =
+        """
+        SELECT d.id, d.name
+        FROM (SELECT *, PROCTIME() AS t FROM (VALUES (1), (2)) AS v (id)) AS s
+        JOIN dim FOR SYSTEM_TIME AS OF s.t AS d ON d.id = s.id AND d.name = '%s'
+        """;
 
-    assertThat(
-            rows(
-                """
-                SELECT d.id, d.name
-                FROM (SELECT *, PROCTIME() AS t FROM (VALUES (1), (2)) AS v (id)) AS s
-                JOIN dim FOR SYSTEM_TIME AS OF s.t AS d ON d.id = s.id AND d.name = 'JOSE'
-                """))
-        .containsExactly("1|José");
+    assertThat(rows(query.formatted("José"))).containsExactly("1|José");
+    assertThat(rows(query.formatted("JOSE"))).isEmpty();
   }
 
   private static String forEachType(String format, String separator) {
