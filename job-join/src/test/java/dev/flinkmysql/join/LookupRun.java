@@ -57,7 +57,7 @@ record LookupRun(Form form, String keyColumn, Keys keys, int count, Map<String, 
       double random = new SplittableRandom(n).nextDouble();
       // The factor scatters the popular users over the table.
       return this == SKEWED
-          ? (long) Math.pow(USERS, random) * 7_919 % USERS
+          ? ((long) Math.pow(USERS, random)) * 7_919 % USERS
           : (long) (random * USERS);
     }
   }

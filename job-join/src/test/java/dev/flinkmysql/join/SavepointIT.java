@@ -19,8 +19,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Holds today's job to savepoints that an earlier build took. They need no rows in MySQL, because
- * the job keeps no bookkeeping there. For a change that is meant to break old state,
- * {@code -Dsavepoints.record} takes new ones.
+ * the job keeps no bookkeeping there. For a change that is meant to break old state, {@code
+ * -Dsavepoints.record} takes new ones.
  */
 @FlinkMySqlTest
 class SavepointIT {
