@@ -55,6 +55,7 @@ final class Times {
   }
 
   /** Text, because the driver passes that on untouched by any zone or calendar. */
+  @SuppressWarnings("JavaLocalDateTimeGetNano") // Only the fraction is meant.
   static String dateTime(LocalDateTime time, int scale) throws BadRecord {
     requireFraction(time.getNano(), scale);
     return day(time) + " " + time.toLocalTime();

@@ -1,0 +1,134 @@
+package dev.flinkmysql.common.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.Command;
+import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.Partitions;
+import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Tags;
+import dev.flinkmysql.testkit.Topic;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@FlinkMySqlTest
+class KafkaTopicIT {
+  private static final Command COMMAND =
+      new Command(
+          "test",
+          "",
+          List.of(
+              KafkaOptions.BOOTSTRAP_SERVERS,
+              KafkaOptions.TOPIC,
+              KafkaOptions.BOUNDED,
+              KafkaOptions.PROPERTIES));
+
+  @Test
+  void readsCommittedMessagesThroughSaslAndStopsAtTheEnd(Topic topic, Flink flink)
+      throws InterruptedException {
+    topic.send("plain");
+    topic.sendCommitted("committed");
+    topic.sendAborted("aborted", "aborted");
+    KafkaTopic source = require(saslArgs(topic, UnaryOperator.identity()));
+
+    List<String> read =
+        flink
+            .job()
+            .call(
+                () ->
+                    source
+                        .read(StreamExecutionEnvironment.getExecutionEnvironment())
+                        .map(message -> new String(message.value(), UTF_8))
+                        .executeAndCollect(10));
+
+    assertThat(read).containsExactlyInAnyOrder("plain", "committed");
+  }
+
+  @Test
+  void aWrongPasswordIsRefusedAndNotShown(Topic topic) {
+    String[] args = saslArgs(topic, value -> value.replace("password=\"", "password=\"mistyped"));
+
+    assertThatThrownBy(() -> require(args))
+        .isInstanceOf(Refusal.class)
+        .hasMessageContaining("Authentication failed")
+        .hasMessageNotContaining("mistyped");
+  }
+
+  @Test
+  void aMissingTopicAndUnsafeSettingsAreRefused(Topic topic) {
+    String brokers = "--kafka.bootstrap-servers=" + topic.server().bootstrapServers();
+
+    assertThatThrownBy(() -> require(brokers, "--kafka.topic=absent"))
+        .hasMessageContaining("has no topic 'absent'");
+    assertThatThrownBy(
+            () -> require(topic.args("--kafka.properties.isolation.level=read_uncommitted")))
+        .hasMessageContaining("Remove kafka.properties.isolation.level");
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aSilentBrokerIsRefused() throws IOException {
+    try (ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
+      String brokers = "--kafka.bootstrap-servers=localhost:" + silent.getLocalPort();
+
+      assertThatThrownBy(() -> require(brokers, "--kafka.topic=t"))
+          .isInstanceOf(Refusal.class)
+          .hasMessageContaining("no answer in 8 s");
+    }
+  }
+
+  @Test
+  void messagesThatRetentionRemovedAreNotSkippedInSilence(@Partitions(1) Topic topic, Flink flink)
+      throws Exception {
+    KafkaTopic source = require(topic.args());
+    Flink.Wiring wiring = env -> source.read(env).sinkTo(new DiscardingSink<>());
+    topic.send("read");
+    RunningJob first = flink.start(wiring);
+    Await.until("the message", () -> first.metric("numRecordsIn") > 0);
+    String savepoint = first.stopWithSavepoint();
+    topic.send("removed", "kept");
+    try (Admin admin = topic.server().admin()) {
+      admin
+          .deleteRecords(
+              Map.of(new TopicPartition(topic.name(), 0), RecordsToDelete.beforeOffset(2)))
+          .all()
+          .get();
+    }
+
+    RunningJob second = flink.job().restore(savepoint).noRestarts().start(wiring);
+
+    assertThat(second.awaitFailure()).hasStackTraceContaining("OffsetOutOfRangeException");
+  }
+
+  private static String[] saslArgs(Topic topic, UnaryOperator<String> edit) {
+    List<String> args =
+        new ArrayList<>(List.of("--kafka.bounded", "--kafka.topic=" + topic.name()));
+    args.add("--kafka.bootstrap-servers=" + topic.server().saslBootstrapServers());
+    topic
+        .server()
+        .saslProperties()
+        .forEach((key, value) -> args.add("--kafka.properties." + key + "=" + edit.apply(value)));
+    return args.toArray(String[]::new);
+  }
+
+  private static KafkaTopic require(String... args) throws InterruptedException {
+    return KafkaTopic.require(COMMAND.parse(List.of(args)));
+  }
+}
