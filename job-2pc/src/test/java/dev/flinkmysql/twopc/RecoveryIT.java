@@ -216,6 +216,24 @@ class RecoveryIT {
     scenario.finish(flink, scenario.start(flink.job().restore(savepoint).parallelism(parallelism)));
   }
 
+  /** By checkpoint ids alone, the abandoned run's branches would seem to be in the savepoint. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aWiderRunFromAnOlderCheckpointIsAbandoned() {
+    RunningJob first = startWithCommittedRows(flink.job().manualCheckpoints());
+    String older = first.checkpoint();
+    String savepoint = first.savepoint();
+    first.cancel();
+    RunningJob abandoned =
+        scenario.start(flink.job().restore(older).parallelism(3).manualCheckpoints());
+    scenario.sendAndAwaitRead(abandoned, 200);
+    abandoned.savepoint();
+    abandoned.cancel();
+    assertThat(db.server().preparedBranches()).hasSize(3);
+
+    scenario.finish(flink, scenario.start(flink.job().restore(savepoint).parallelism(3)));
+  }
+
   @Test
   void anOldWriterWakesAfterTheRestore() {
     RunningJob old = startWithCommittedRows(flink.job().manualCheckpoints());

@@ -41,7 +41,8 @@ final class Recovery {
     requireNothingNewer(connection, subtasks);
 
     long epoch = fence.raise(connection, subtasks);
-    Predicate<TransactionId> replayed = id -> subtasks.contains(id.subtask()) && isNewer(id);
+    Predicate<TransactionId> replayed =
+        id -> (subtasks.contains(id.subtask()) && isNewer(id)) || isAbandoned(id);
     // Both kinds, since the last run may have used the other protocol.
     if (plan.protocol() == Protocol.XA || Branches.mayList(connection)) {
       new Branches(plan.sink()).rollBackIf(connection, replayed);
@@ -55,6 +56,14 @@ final class Recovery {
 
   private boolean isNewer(TransactionId id) {
     return id.afterCheckpoint() >= checkpoint.orElse(0) || id.epoch() > newestEpoch;
+  }
+
+  /**
+   * Left by an earlier job that started after the checkpoint was taken. Every writer sweeps these,
+   * because one without state cannot recognise its own.
+   */
+  private boolean isAbandoned(TransactionId id) {
+    return id.epoch() > newestEpoch && id.epoch() <= plan.epochAtSubmission();
   }
 
   private void requireNothingNewer(Connection connection, Set<Integer> subtasks)
