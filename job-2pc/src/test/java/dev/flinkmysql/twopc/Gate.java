@@ -1,6 +1,5 @@
 package dev.flinkmysql.twopc;
 
-import org.apache.flink.metrics.Counter;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.testkit.Await;
 import java.io.IOException;
@@ -8,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
+import org.apache.flink.metrics.Counter;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
@@ -77,7 +77,8 @@ final class Gate extends RichMapFunction<Message, Long> implements CheckpointedF
 
   @Override
   public void snapshotState(FunctionSnapshotContext context) throws Exception {
-    if (Files.exists(file("hold")) && sinceOrder >= Long.parseLong(Files.readString(file("hold")))) {
+    if (Files.exists(file("hold"))
+        && sinceOrder >= Long.parseLong(Files.readString(file("hold")))) {
       sinceOrder = 0;
       Files.move(file("hold"), file("holding"));
       while (Files.exists(file("holding"))) {

@@ -1,0 +1,35 @@
+package dev.flinkmysql.twopc;
+
+import com.mysql.cj.jdbc.MysqlXADataSource;
+import dev.flinkmysql.testkit.Database;
+import org.apache.flink.connector.jdbc.JdbcExactlyOnceOptions;
+import org.apache.flink.connector.jdbc.JdbcExecutionOptions;
+import org.apache.flink.connector.jdbc.JdbcStatementBuilder;
+import org.apache.flink.connector.jdbc.core.datastream.sink.JdbcSink;
+
+/**
+ * The exactly-once sink of Flink's JDBC connector, set up as its manual says for MySQL. Give it a
+ * server of its own: its XA ids have another format, and a mix of formats is not safe in a crash.
+ */
+final class StockSink {
+  private StockSink() {}
+
+  static <T> JdbcSink<T> of(
+      Database db, String urlOptions, String insert, JdbcStatementBuilder<T> values) {
+    String url = db.url() + urlOptions;
+    String username = db.username();
+    String password = db.password();
+    return JdbcSink.<T>builder()
+        .withQueryStatement(insert, values)
+        .withExecutionOptions(JdbcExecutionOptions.builder().withMaxRetries(0).build())
+        .buildExactlyOnce(
+            JdbcExactlyOnceOptions.builder().withTransactionPerConnection(true).build(),
+            () -> {
+              MysqlXADataSource source = new MysqlXADataSource();
+              source.setUrl(url);
+              source.setUser(username);
+              source.setPassword(password);
+              return source;
+            });
+  }
+}
