@@ -30,6 +30,13 @@
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
     </dependency>
+    <!-- Flink's own, though the Kafka connector names it too. -->
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-lang3</artifactId>
+      <version>3.18.0</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>dev.flinkmysql</groupId>
       <artifactId>testkit</artifactId>
