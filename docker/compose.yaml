@@ -8,6 +8,7 @@ x-flink: &flink
       jobmanager.rpc.address: jobmanager
       rest.address: jobmanager
       rest.bind-address: 0.0.0.0
+      env.java.opts.client: -XX:TieredStopAtLevel=1
       web.submit.enable: false
       taskmanager.numberOfTaskSlots: 8
       parallelism.default: 2

@@ -11,8 +11,9 @@ import java.util.stream.Collectors;
  * thread started has failed for good.
  */
 public final class Await {
-  /** Long enough for an overloaded machine. The system property gives it in seconds. */
-  static final Duration TIMEOUT = Duration.ofSeconds(Long.getLong("testkit.timeout", 150));
+  /** Long enough for an overloaded machine. The setting gives it in seconds. */
+  static final Duration TIMEOUT =
+      Duration.ofSeconds(Host.setting("timeout").map(Long::valueOf).orElse(150L));
 
   private static final ThreadLocal<List<RunningJob>> WATCHED =
       ThreadLocal.withInitial(ArrayList::new);

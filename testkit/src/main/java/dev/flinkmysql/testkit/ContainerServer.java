@@ -46,6 +46,8 @@ final class ContainerServer implements Server {
   public void start(Callable<Boolean> ready) {
     if (container.getContainerId() == null) {
       container.start();
+      // Testcontainers' own reaper waits ten seconds, and some machines switch it off.
+      Host.afterThisJvm("docker rm -fv \"$1\"", container.getContainerId());
     } else {
       container.getDockerClient().startContainerCmd(container.getContainerId()).exec();
     }

@@ -88,6 +88,10 @@ public final class KafkaServer {
         });
   }
 
+  int port() {
+    return port;
+  }
+
   public String bootstrapServers() {
     return Host.LOOPBACK + ":" + port;
   }

@@ -12,6 +12,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.function.FunctionWithException;
 
 /** Finds or installs mysqld, and gives it a data folder. */
 final class LocalMySql {
@@ -24,38 +25,47 @@ final class LocalMySql {
 
   private LocalMySql() {}
 
-  static synchronized Server server(int port, String rootPassword, List<String> flags) {
+  static Server server(int port, String rootPassword, List<String> flags) {
     Path folder = Host.newFolder("mysql");
     Path data = folder.resolve("data");
     Path accounts = folder.resolve("accounts.sql");
+    Path mysqld = program();
+    Host.copyFolder(withCache(cache -> emptyData(mysqld, cache, flags)), data);
+    Unchecked.run(
+        () ->
+            Files.writeString(
+                accounts,
+                """
+                CREATE USER IF NOT EXISTS root@'%%' IDENTIFIED BY '%s';
+                GRANT ALL ON *.* TO root@'%%' WITH GRANT OPTION;
+                DROP USER IF EXISTS root@localhost;
+                """
+                    .formatted(rootPassword)));
+    return new LocalServer(
+        mysqld(mysqld, data)
+            .args("--bind-address=" + Host.LOOPBACK, "--port=" + port, "--mysqlx=OFF")
+            // Relative to the data folder: a socket's path holds only about 100 bytes.
+            .args("--socket=mysql.sock", "--init-file=" + accounts, "--tmpdir=" + folder)
+            .args("--secure-file-priv=NULL", "--skip-name-resolve")
+            .args(flags.toArray(String[]::new)),
+        folder);
+  }
+
+  static Path program() {
+    return withCache(LocalMySql::findOrInstall);
+  }
+
+  /** Several builds may share the cache, so one thread of one JVM works in it at a time. */
+  private static synchronized Path withCache(FunctionWithException<Path, Path, IOException> work) {
     return Unchecked.call(
         () -> {
           Path cache = Files.createDirectories(cacheFolder());
-          Path mysqld;
-          // Several builds may share the cache. Closing the channel releases the lock.
           try (FileChannel lock =
               FileChannel.open(
                   cache.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             lock.lock();
-            mysqld = findOrInstall(cache);
-            Host.copyFolder(emptyData(mysqld, cache, flags), data);
+            return work.apply(cache);
           }
-          Files.writeString(
-              accounts,
-              """
-              CREATE USER IF NOT EXISTS root@'%%' IDENTIFIED BY '%s';
-              GRANT ALL ON *.* TO root@'%%' WITH GRANT OPTION;
-              DROP USER IF EXISTS root@localhost;
-              """
-                  .formatted(rootPassword));
-          return new LocalServer(
-              mysqld(mysqld, data)
-                  .args("--bind-address=" + Host.LOOPBACK, "--port=" + port, "--mysqlx=OFF")
-                  // Relative to the data folder: a socket's path holds only about 100 bytes.
-                  .args("--socket=mysql.sock", "--init-file=" + accounts, "--tmpdir=" + folder)
-                  .args("--secure-file-priv=NULL", "--skip-name-resolve")
-                  .args(flags.toArray(String[]::new)),
-              folder);
         });
   }
 
@@ -71,7 +81,7 @@ final class LocalMySql {
     Optional<Path> found =
         Host.setting("mysqld")
             .map(Path::of)
-            .or(() -> Host.findProgram("mysqld").filter(LocalMySql::isNotMariaDb));
+            .or(() -> Host.findProgram("mysqld").filter(LocalMySql::isMySql8OrLater));
     if (found.isPresent()) {
       if (!Files.isExecutable(found.get())) {
         throw new IllegalStateException(found.get() + " is not a program.\n" + WAYS_TO_GET_ONE);
@@ -100,8 +110,9 @@ final class LocalMySql {
   }
 
   /** MariaDB installs a program of the same name. */
-  private static boolean isNotMariaDb(Path mysqld) {
-    return !ChildProcess.command(mysqld.toString(), "--version").run().output().contains("MariaDB");
+  private static boolean isMySql8OrLater(Path mysqld) {
+    String version = ChildProcess.command(mysqld.toString(), "--version").run().output();
+    return !version.contains("MariaDB") && !version.contains(" Ver 5.");
   }
 
   /** An initialised data folder to copy, which is much quicker than initialising each server's. */

@@ -25,6 +25,7 @@ public final class MySqlServer implements AutoCloseable {
   private static final String ROOT_OPTIONS =
       "?sslMode=DISABLED&allowPublicKeyRetrieval=true&connectTimeout=30000"
           + "&allowMultiQueries=true&rewriteBatchedStatements=true"
+          + "&characterSetResults=UTF-8"
           + "&tinyInt1isBit=false&yearIsDateType=false&preserveInstants=false"
           + "&connectionTimeZone=UTC&forceConnectionTimeZoneToSession=true"
           + "&sessionVariables=wait_timeout=28800,lock_wait_timeout=120"

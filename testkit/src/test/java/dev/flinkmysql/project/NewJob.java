@@ -29,7 +29,6 @@ public final class NewJob {
           ".gitattributes",
           ".gitignore",
           ".mvn",
-          ".github",
           "bin",
           "common",
           "testkit/pom.xml",

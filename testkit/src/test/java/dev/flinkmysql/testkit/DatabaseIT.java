@@ -52,6 +52,15 @@ class DatabaseIT {
   }
 
   @Test
+  void textIsReadInAnyCharacterSet(Database db) {
+    db.execute(
+        "CREATE TABLE v (a TEXT CHARSET latin1, b TEXT CHARSET gbk, c TEXT CHARSET utf16)",
+        "INSERT INTO v VALUES ('é', '李', '😀')");
+
+    assertThat(db.table("v")).hasRows(row("é", "李", "😀"));
+  }
+
+  @Test
   void aFailureShowsWhatDiffers(Database db) {
     db.update("INSERT INTO t VALUES (?, ?)", 1, "李😀");
 
