@@ -307,6 +307,7 @@
               </goals>
               <configuration>
                 <includeScope>test</includeScope>
+                <regenerateFile>true</regenerateFile>
                 <outputFile>${project.build.directory}/test.classpath</outputFile>
               </configuration>
             </execution>

@@ -22,7 +22,8 @@ select_job() {
   main=$(sed -n 's|.*<job.main>\(.*\)</job.main>.*|\1|p' "$module/pom.xml")
   command -v "$java" >/dev/null || refuse "Java 17 or newer is needed, and none is on the PATH."
 
-  local built=$module/target/built
+  # Every `mvn package` or `mvn verify` writes this file, after the jar.
+  local built=$module/target/test.classpath
   if [ -f "$built" ] && [ -z "$(find "$root/pom.xml" "$root"/{common,testkit}/{pom.xml,src} \
     "$module"/{pom.xml,src} -newer "$built" -print -quit)" ]; then
     return
@@ -30,7 +31,6 @@ select_job() {
   command -v mvn >/dev/null || refuse "Maven 3.8 or newer is needed, and none is on the PATH."
   echo "Building job-$1 ..." >&2
   (cd "$root" && mvn -B -q package -DskipTests -pl "job-$1" -am >&2 </dev/null) || exit 2
-  touch "$built"
 }
 
 # run_test_class NAME [ARGUMENT]...: runs the class of that name beside the selected job's main class.

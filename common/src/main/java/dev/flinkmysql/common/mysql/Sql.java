@@ -11,7 +11,10 @@ import java.util.stream.Collectors;
 import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
-/** Quoting, and JDBC's ceremony for small statements. */
+/**
+ * Quoting, and JDBC's ceremony for small statements. One without parameters is never prepared, so
+ * the driver sends it as it is, and {@code getBytes} gives the server's text.
+ */
 public final class Sql {
   private Sql() {}
 
@@ -47,16 +50,25 @@ public final class Sql {
       FunctionWithException<ResultSet, T, SQLException> row,
       @Nullable Object... parameters)
       throws SQLException {
+    if (parameters.length == 0) {
+      try (Statement statement = connection.createStatement()) {
+        statement.setEscapeProcessing(false);
+        return readAll(statement.executeQuery(sql), row);
+      }
+    }
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
       bind(statement, parameters);
-      List<T> rows = new ArrayList<>();
-      try (ResultSet result = statement.executeQuery()) {
-        while (result.next()) {
-          rows.add(row.apply(result));
-        }
-      }
-      return rows;
+      return readAll(statement.executeQuery(), row);
     }
+  }
+
+  private static <T> List<T> readAll(
+      ResultSet result, FunctionWithException<ResultSet, T, SQLException> row) throws SQLException {
+    List<T> rows = new ArrayList<>();
+    while (result.next()) {
+      rows.add(row.apply(result));
+    }
+    return rows;
   }
 
   private static void bind(PreparedStatement statement, @Nullable Object... parameters)

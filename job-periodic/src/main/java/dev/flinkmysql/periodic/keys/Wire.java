@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.mysql.cj.MysqlType;
 import dev.flinkmysql.common.mysql.Column;
+import java.math.BigInteger;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.HexFormat;
@@ -58,6 +59,8 @@ public enum Wire {
       throws SQLException {
     if (this == BYTES) {
       statement.setObject(index, value, MysqlType.BLOB);
+    } else if (this == ORDINAL && value != null) {
+      statement.setObject(index, new BigInteger(new String(value, ISO_8859_1)));
     } else {
       statement.setBytes(index, value);
     }

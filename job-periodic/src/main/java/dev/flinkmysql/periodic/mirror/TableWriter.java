@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /**
  * Applies changes to one target. Rows go as raw bytes into server-prepared statements of many rows,
@@ -25,6 +26,8 @@ import java.util.Map;
 final class TableWriter {
   /** Larger statements were no faster, and the server keeps each in memory. */
   private static final int VALUES_PER_STATEMENT = 4_096;
+
+  private static final byte[] ZERO = {'0'};
 
   private final MirroredTable table;
   private final List<Column> columns;
@@ -58,10 +61,28 @@ final class TableWriter {
     List<byte[][]> rows = Arrays.asList(changes.rows());
     if (!rows.isEmpty()) {
       upsert(connection, rows);
-      boolean hashed = rows.get(0)[table.source().columns().size()] != null;
-      List<byte[][]> differing = hashed ? table.notInTarget(connection, rows) : List.of();
-      if (!differing.isEmpty()) {
-        throw cannotBeMadeEqual(differing.get(0));
+      if (rows.get(0)[table.source().columns().size()] != null) {
+        verify(connection, rows);
+      }
+    }
+  }
+
+  private void verify(Connection connection, List<byte[][]> rows) throws SQLException {
+    for (byte[][] row : table.notInTarget(connection, rows)) {
+      // MySQL skips an update that only changes JSON 1 into 1.0, so the old value is spoilt first.
+      for (Column json : columns.stream().filter(c -> Wire.of(c) == Wire.JSON).toList()) {
+        Sql.execute(
+            connection,
+            "UPDATE %s SET %s = JSON_ARRAY(%2$s) WHERE %s"
+                .formatted(
+                    table.target().name().sql(),
+                    json.sql(),
+                    table.key().among(List.of(table.keyOf(row)))));
+      }
+      List<byte[][]> again = Collections.singletonList(row);
+      upsert(connection, again);
+      if (!table.notInTarget(connection, again).isEmpty()) {
+        throw cannotBeMadeEqual(row);
       }
     }
   }
@@ -71,10 +92,13 @@ final class TableWriter {
     for (int from = 0; from < rows.size(); ) {
       // Powers of two keep the number of different statements small.
       int count = Integer.highestOneBit(rowsThatFit(rows.subList(from, rows.size()), packet));
+      List<byte[][]> some = rows.subList(from, from + count);
+      String sql = upsertsByRows.computeIfAbsent(count, this::upsertSql);
       try (PreparedStatement statement =
-          connection.prepareStatement(upsertsByRows.computeIfAbsent(count, this::upsertSql))) {
+          connection.prepareStatement(
+              hasInvalidEnum(some) ? sql.replaceFirst("INTO", "IGNORE INTO") : sql)) {
         int parameter = 1;
-        for (byte[][] row : rows.subList(from, from + count)) {
+        for (byte[][] row : some) {
           for (int i = 0; i < wires.length; i++) {
             wires[i].bind(statement, parameter++, row[positions[i]]);
           }
@@ -83,6 +107,16 @@ final class TableWriter {
       }
       from += count;
     }
+  }
+
+  /**
+   * A lax source stores an unknown label as number 0, which strict mode refuses. IGNORE can hide
+   * nothing else for long: the next reconciliation compares the rows.
+   */
+  private boolean hasInvalidEnum(List<byte[][]> rows) {
+    return IntStream.range(0, positions.length)
+        .filter(i -> columns.get(i).dataType().equals("enum"))
+        .anyMatch(i -> rows.stream().anyMatch(row -> Arrays.equals(row[positions[i]], ZERO)));
   }
 
   private int rowsThatFit(List<byte[][]> rows, long packet) {
@@ -123,9 +157,8 @@ final class TableWriter {
     for (Column column : table.uncertainColumns()) {
       if (Wire.of(column) == Wire.JSON) {
         problem.append(
-            ("%nA DECIMAL inside JSON, such as 1.50, can only arrive as 1.5. To accept that, run:%n"
-                    + "  UPDATE %s SET %s = CAST(CAST(%2$s AS CHAR) AS JSON);")
-                .formatted(table.source().name().sql(), column.sql()));
+            "%nIf %s holds a DECIMAL such as 1.50, which would arrive as 1.5, store it as a string."
+                .formatted(column.sql()));
       } else {
         problem.append("%nCompare the definitions of %s.".formatted(column.sql()));
       }
