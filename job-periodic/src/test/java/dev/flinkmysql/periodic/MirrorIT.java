@@ -118,7 +118,7 @@ class MirrorIT {
     assertThat(ExactRows.tables(target))
         .containsExactlyInAnyOrder("flink_periodic_rounds", "odd `name'?", "user");
     assertThat(target.table("user")).hasSameRowsAs(db.table("user"));
-    assertThat(target.table("odd `name'?")).hasRows(row(1, null));
+    assertThat(target.table("odd `name'?")).hasSameRowsAs(db.table("odd `name'?"));
   }
 
   @Test

@@ -13,7 +13,7 @@ import java.util.Optional;
 public final class TargetLock {
   /** A lock's name holds only 64 characters. */
   private static final String NAME =
-      "CONCAT('flink-periodic-', MD5(IF(@@lower_case_table_names, LOWER(?), ?)))";
+      "CONCAT('periodic', SHA2(IF(@@lower_case_table_names, LOWER(?), ?), 224))";
 
   private TargetLock() {}
 

@@ -16,7 +16,7 @@ final class RowHash {
   static String of(List<Column> columns) {
     return columns.stream()
         .map(column -> (column.nullable() ? "ISNULL(" + column.sql() + ")," : "") + value(column))
-        .collect(joining(",", "MD5(CONCAT_WS(',',", "))"));
+        .collect(joining(",", "SHA2(CONCAT_WS(',',", "), 256)"));
   }
 
   /** Every row's hash includes its key, so no two cancel out, and a swap of values shows. */
@@ -32,7 +32,7 @@ final class RowHash {
           "LENGTH(" + name + "),CAST(" + name + " AS BINARY)";
       default ->
           switch (Wire.of(column)) {
-            case BYTES, JSON -> "MD5(" + name + ")";
+            case BYTES, JSON -> "SHA2(" + name + ", 256)";
             default -> Wire.select(column);
           };
     };
