@@ -39,8 +39,9 @@ public final class Demo {
   }
 
   private static void show(Scenario scenario) {
-    scenario.awaitConverged();
-    assertThat(scenario.userStats()).eventuallyEquals(scenario.expectedUserStats());
+    scenario.awaitRounds(1);
+    assertThat(scenario.db().table("user_copy")).hasSameRowsAs(scenario.db().table("user"));
+    assertThat(scenario.userStats()).hasSameRowsAs(scenario.expectedUserStats());
     for (String table : new String[] {"user", "user_copy", "user_stats"}) {
       Console.heading(table);
       scenario.db().table(table).print();
