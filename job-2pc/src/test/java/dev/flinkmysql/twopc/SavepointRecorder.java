@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * Adds a fixture to those of {@link SavepointIT}. Run it in the module's folder, with a name such
  * as v2, when a stored format changes. Keep the older fixtures.
  */
-public final class RecordSavepoint {
+public final class SavepointRecorder {
   private static final List<String> BOOKKEEPING =
       List.of("sink_writers", "sink_markers", "sink_staging", "dead_letters");
 
@@ -29,7 +29,7 @@ public final class RecordSavepoint {
   private final Set<String> written = new HashSet<>();
   private final StringBuilder script = new StringBuilder();
 
-  private RecordSavepoint(Database db) {
+  private SavepointRecorder(Database db) {
     this.db = db;
   }
 
@@ -50,7 +50,7 @@ public final class RecordSavepoint {
       job.cancel();
 
       copyWithoutItsPath(Path.of(URI.create(savepoint)), fixture);
-      Files.writeString(fixture.resolve("database.sql"), new RecordSavepoint(db).dump());
+      Files.writeString(fixture.resolve("database.sql"), new SavepointRecorder(db).dump());
     }
   }
 
@@ -87,7 +87,7 @@ public final class RecordSavepoint {
               .map(
                   row ->
                       row.values().stream()
-                          .map(RecordSavepoint::literal)
+                          .map(SavepointRecorder::literal)
                           .collect(joining(",", "(", ")")))
               .filter(row -> written.add(table + row))
               .collect(joining(", "));
