@@ -83,7 +83,7 @@ public final class Bench {
   private void uniform(String column, int count, int warmUps, int rounds) {
     Benchmark benchmark = benchmark("Lookups by " + column + ", uniform keys, no cache");
     for (Form form : Form.values()) {
-      int share = form == Form.STOCK ? lookups / 20 : count;
+      int share = form == Form.STOCK ? count / 10 : count;
       add(benchmark, name(form), new LookupRun(form, column, Keys.UNIFORM, share, Map.of()));
     }
     benchmark.rounds(warmUps, rounds).run();

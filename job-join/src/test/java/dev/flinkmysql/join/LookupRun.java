@@ -160,13 +160,14 @@ record LookupRun(Form form, String keyColumn, Keys keys, int count, Map<String, 
         """
         CREATE TABLE users (id BIGINT, user_name STRING, age INT) WITH (
           'connector' = '%s', 'url' = '%s', 'table-name' = 'user_data_for_join',
-          'username' = '%s', 'password' = '%s' %s)
+          'username' = '%s', 'password' = '%s' %s %s)
         """
             .formatted(
                 form == Form.STOCK ? "jdbc" : "mysql-lookup",
                 url,
                 db.username(),
                 db.password(),
+                form == Form.STOCK ? ", 'driver' = 'com.mysql.cj.jdbc.Driver'" : "",
                 options.entrySet().stream()
                     .map(option -> ", '%s' = '%s'".formatted(option.getKey(), option.getValue()))
                     .collect(Collectors.joining())));
