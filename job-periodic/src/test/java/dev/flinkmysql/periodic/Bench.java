@@ -51,7 +51,7 @@ public final class Bench {
     Map<String, Double> rates =
         new Benchmark("First copy, and reconciling it", rows)
             .verify(orders::assertCopied)
-            .selfTimedPeer("Stock Flink SQL, tuned", rows, () -> intoEmptyCopy(this::stockCopy))
+            .selfTimedPeer("Stock Flink SQL, tuned", rows, this::stockCopyThatSucceeds)
             .selfTimedPeer("Two INSERT ... SELECT", rows, () -> intoEmptyCopy(this::serverCopy))
             .selfTimedPeer("First copy", rows, () -> intoEmptyCopy(this::oneRound))
             .peer("Reconciling it", this::reconcile)
@@ -89,6 +89,20 @@ public final class Bench {
                 db.execute(
                     "INSERT INTO copy SELECT * FROM orders WHERE id %s %d"
                         .formatted(half, orders.rows() / 2)));
+  }
+
+  /** The stock connector's partitioned scan sometimes closes a connection that it still reads. */
+  private Duration stockCopyThatSucceeds() {
+    while (true) {
+      try {
+        return intoEmptyCopy(this::stockCopy);
+      } catch (IllegalStateException e) {
+        assertThat(e)
+            .hasStackTraceContaining("JdbcSourceSplitReader")
+            .hasStackTraceContaining("closed");
+        System.out.println("The stock scan failed, and runs again. That run is not counted.");
+      }
+    }
   }
 
   private void stockCopy() {
