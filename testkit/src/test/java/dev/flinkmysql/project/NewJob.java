@@ -44,7 +44,7 @@ public final class NewJob {
               // Left by builds and editors.
               "[^/]+/(target|log|\\.flink-state|\\.idea)/.*|.*\\.(iml|jqwik-database|DS_Store)",
               // A savepoint holds the names of the old classes.
-              ".*/src/test/resources/savepoints/.*|.*/src/test/.*/Savepoint\\w*\\.java"));
+              ".*/src/test/resources/savepoints/.*|.*/src/test/.*Savepoint\\w*\\.java"));
 
   /** A whole test class that needs files from outside the project. */
   private static final Pattern NEEDS_OUTSIDE_FILES =
