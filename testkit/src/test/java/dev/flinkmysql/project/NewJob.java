@@ -9,8 +9,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
+import java.util.function.Predicate;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.lang.model.SourceVersion;
@@ -51,6 +53,7 @@ public final class NewJob {
       Pattern.compile("(?m)^@Tag\\((Tags\\.)?(SAKILA|DIST)\\)");
 
   private static final Pattern LINK = Pattern.compile("\\[([^\\]]+)]\\(([^)#:]+)(#[^)]*)?\\)");
+  private static final Pattern LINKING_ROW = Pattern.compile("(?m)^\\|.*" + LINK + ".*\\n");
 
   private static final String README =
       """
@@ -166,7 +169,7 @@ public final class NewJob {
       Files.createDirectories(file.getParent());
       Files.writeString(
           file,
-          file.toString().endsWith(".md") ? withoutDeadLinks(file, text, files) : text,
+          file.toString().endsWith(".md") ? withoutDeadLinks(file, text, files.keySet()) : text,
           ISO_8859_1);
       if (text.startsWith("#!")) {
         file.toFile().setExecutable(true, false);
@@ -201,15 +204,18 @@ public final class NewJob {
         .replaceAll(old -> newPackage.replace(".", old.group(1)));
   }
 
-  /** A link to what was left out becomes plain text. */
-  private static String withoutDeadLinks(Path page, String text, Map<Path, String> files) {
-    return LINK.matcher(text)
-        .replaceAll(
-            link -> {
-              Path target = page.resolveSibling(link.group(2)).normalize();
-              boolean alive = files.keySet().stream().anyMatch(file -> file.startsWith(target));
-              return Matcher.quoteReplacement(link.group(alive ? 0 : 1));
-            });
+  /** A table row that links only to what was left out goes. Other such links become plain text. */
+  private static String withoutDeadLinks(Path page, String text, Set<Path> files) {
+    Predicate<MatchResult> dead =
+        link -> {
+          Path target = page.resolveSibling(link.group(2)).normalize();
+          return files.stream().noneMatch(file -> file.startsWith(target));
+        };
+    String kept =
+        LINKING_ROW
+            .matcher(text)
+            .replaceAll(row -> LINK.matcher(row.group()).results().allMatch(dead) ? "" : "$0");
+    return LINK.matcher(kept).replaceAll(link -> dead.test(link) ? "$1" : "$0");
   }
 
   private List<String> find(String regex, String path) throws IOException {
