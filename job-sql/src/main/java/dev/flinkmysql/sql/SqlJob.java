@@ -27,7 +27,7 @@ public final class SqlJob {
               MySqlOptions.USERNAME,
               MySqlOptions.PASSWORD,
               SqlOptions.KAFKA_SERVERS,
-              LaunchOptions.STATE_DIR,
+              SqlOptions.STATE_DIR,
               LaunchOptions.WEB_PORT));
 
   private SqlJob() {}

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql;
 
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,10 @@ public final class SqlOptions {
           .stringType()
           .noDefaultValue()
           .withDescription("Kafka's address, for scripts that use ${kafka.bootstrap-servers}.");
+
+  public static final ConfigOption<String> STATE_DIR =
+      LaunchOptions.STATE_DIR.withDescription(
+          "Where bin/run keeps a stream's checkpoints while it runs.");
 
   private SqlOptions() {}
 

@@ -44,6 +44,13 @@ class LessonsIT {
     return db.grant("SELECT, INSERT, UPDATE").load(EXAMPLES.resolve("mysql-tables.sql"));
   }
 
+  /** The arguments that lesson 4 needs beside its file. */
+  static String[] kafka(Topic topic) {
+    return new String[] {
+      "--kafka.bootstrap-servers", topic.server().bootstrapServers(), "--var.topic", topic.name()
+    };
+  }
+
   static String click(String site, String time) {
     return "{\"site\": \"%s\", \"time\": \"2026-01-02 %s\"}".formatted(site, time);
   }
@@ -94,8 +101,7 @@ class LessonsIT {
   }
 
   @Test
-  void kafkaWindowsSurviveBadMessagesAKilledTaskManagerAndAnIdleConnection(
-      @Partitions(1) Topic topic) {
+  void kafkaWindowsSurviveBadMessagesAndALostConnection(@Partitions(1) Topic topic) {
     topic.send(
         click("a", "03:04:05"),
         "not json",
@@ -105,21 +111,12 @@ class LessonsIT {
         click("b", "03:04:30"),
         click("a", "03:05:10"));
     topic.sendTombstone();
-    Scripts.Started stream =
-        scripts.start(
-            EXAMPLES.resolve("4-kafka-windows.sql"),
-            "--kafka.bootstrap-servers",
-            topic.server().bootstrapServers(),
-            "--var.topic",
-            topic.name());
+    scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic));
     Row a = row("2026-01-02 03:04:00", "a", 2);
     Row b = row("2026-01-02 03:04:00", "b", 1);
     assertThat(db.table("clicks_per_minute")).eventuallyHasRows(a, b);
 
-    stream.job().awaitCheckpoint();
-    flink.killTaskManager();
-    stream.job().awaitRestarts(1);
-    db.killJobConnections();
+    assertThat(db.killJobConnections()).isPositive();
     topic.send(click("a", "03:05:20"), click("a", "03:07:00"));
 
     assertThat(db.table("clicks_per_minute"))

@@ -146,7 +146,7 @@ class RunnerIT {
                   String message =
                       scripts.refusal(
                           "USE CATALOG mysql;\nINSERT INTO a VALUES (1, 'x');\n" + mistake[0]);
-                  System.out.println(message);
+
                   for (int i = 1; i < mistake.length; i++) {
                     assertThat(message).as(mistake[0]).contains(mistake[i]).doesNotContain("\tat ");
                   }
@@ -158,6 +158,13 @@ class RunnerIT {
 
   @Test
   void refusesAMissingPrivilegeWithItsGrant() {
+    db.execute("REVOKE DELETE ON * FROM " + db.username());
+    assertThat(
+            scripts.refusal(
+                "USE CATALOG mysql;"
+                    + ENDLESS
+                    + "INSERT INTO a SELECT n, 'x' FROM ticks ORDER BY n LIMIT 1"))
+        .contains("GRANT DELETE ON");
     db.execute("REVOKE UPDATE ON * FROM " + db.username());
     assertThat(scripts.refusal("USE CATALOG mysql; INSERT INTO a VALUES (1, 'x')"))
         .contains("GRANT UPDATE ON");
@@ -182,44 +189,6 @@ class RunnerIT {
     assertThat(db.table("a")).hasRows(row(1, "😀"));
     assertThat(output)
         .contains("'connector' = 'jdbc'", "'table-name' = 'a'", "'password' = '******'");
-  }
-
-  @Test
-  void showsNoPassword() {
-    // Not the configured password, so that only the script itself can tell it is one.
-    db.execute(
-        "CREATE USER other_%1$s IDENTIFIED BY 'p4ss''w0rd'; GRANT SELECT ON * TO other_%1$s"
-            .formatted(db.username()));
-    db.execute("INSERT INTO a VALUES (1, 'x')");
-    String account = "'username' = 'other_${mysql.username}', 'password' = 'p4ss''w0rd'";
-    String table =
-        "CREATE TABLE %s (id INT) WITH ('connector' = 'jdbc', 'table-name' = 'a', %s);\n";
-    String ddl =
-        table.formatted("t", "'url' = '${mysql.url}', " + account)
-            + table.formatted(
-                "u", "'url' = '${mysql.url}?user=other_${mysql.username}&password=p4ss''w0rd'")
-            + "CREATE CATALOG c WITH ('type' = 'jdbc', 'base-url' = '${server}', 'default-database' = '${db}', %s);\n"
-                .formatted(account);
-    String[] args = {"--var.db", db.name(), "--var.server", db.url().replace("/" + db.name(), "")};
-
-    String output =
-        scripts.run(
-            ddl
-                + """
-                SHOW CREATE TABLE t; SHOW CREATE TABLE u; SHOW CREATE TABLE c.${db}.a;
-                SHOW CREATE TABLE mysql.${db}.a; DESCRIBE t; SHOW TABLES;
-                EXPLAIN SELECT * FROM t /*+ OPTIONS('password' = 'p4ss''w0rd') */;
-                SELECT COUNT(*) + 40 FROM t, u, c.${db}.a;
-                """,
-            args);
-    String wrongPassword = scripts.refusal(ddl.replace("w0rd", "w0rdy") + "SELECT * FROM u", args);
-    String wrongOption =
-        scripts.refusal(ddl + "SELECT * FROM u /*+ OPTIONS('connector' = 'jbdc') */", args);
-
-    assertThat(output)
-        .contains("'password' = '******'", "password=******", "TableSourceScan", "| 41 ");
-    assertThat(wrongPassword).contains("refused the login");
-    assertThat(output + wrongPassword + wrongOption).doesNotContain("w0rd", db.password());
   }
 
   @Test

@@ -49,7 +49,7 @@ class ValuesIT {
     scripts.run(
         """
         USE CATALOG mysql;
-        CREATE TEMPORARY TABLE src (id DECIMAL(20), `day` STRING, wall_clock STRING) %s;
+        CREATE TEMPORARY TABLE src (id DECIMAL(20) NOT NULL, `day` STRING, wall_clock STRING) %s;
         CREATE TEMPORARY TABLE dst (PRIMARY KEY (id) NOT ENFORCED) %s LIKE src;
         INSERT INTO copy (%3$s) SELECT %3$s FROM awkward;
         INSERT INTO dst SELECT * FROM src;
@@ -120,13 +120,13 @@ class ValuesIT {
     String script =
         """
         USE CATALOG mysql;
-        CREATE TEMPORARY VIEW one AS SELECT 1 AS n, PROCTIME() AS p;
+        CREATE TEMPORARY VIEW probe AS SELECT 1 AS n, PROCTIME() AS p;
         %s SELECT 'equal', id, name FROM t WHERE name = 'ALICE'
         UNION ALL SELECT 'less', id, name FROM t WHERE name < 'a' AND id > 2.5
         UNION ALL SELECT 'like', id, name FROM t WHERE name LIKE '5!%%' ESCAPE '!'
         UNION ALL SELECT 'float', id, name FROM t WHERE f = CAST(0.1 AS FLOAT)
         UNION ALL SELECT 'keys', id, name FROM t WHERE id IN (1, 4, 9)
-        UNION ALL SELECT 'lookup', id, name FROM one JOIN t FOR SYSTEM_TIME AS OF p ON id = n WHERE name = 'ALICE'
+        UNION ALL SELECT 'lookup', id, name FROM probe JOIN t FOR SYSTEM_TIME AS OF p ON id = n WHERE name = 'ALICE'
         """;
 
     assertThat(rows(scripts.run(script.formatted(""))))
@@ -198,6 +198,22 @@ class ValuesIT {
         INSERT INTO best SELECT name, id FROM scores ORDER BY id DESC LIMIT 1
         """);
     assertThat(db.table("best")).hasRows(row("Alice", 3));
+  }
+
+  @Test
+  void twoKeysThatMySqlTakesForOneFailRatherThanLoseARow() {
+    db.execute(
+        "CREATE TABLE scores (name VARCHAR(9), score INT); CREATE TABLE totals (name VARCHAR(9) PRIMARY KEY, total INT)",
+        "INSERT INTO scores VALUES ('alice', 10), ('Alice', 20)");
+    String totals =
+        "USE CATALOG mysql; INSERT INTO totals SELECT %s, SUM(score) FROM scores GROUP BY %1$s";
+
+    assertThat(scripts.failure(totals.formatted("name")))
+        .contains("another row", "utf8mb4_0900_bin");
+
+    db.execute("TRUNCATE totals; INSERT INTO totals VALUES ('alice', 1)");
+    scripts.run(totals.formatted("LOWER(name)"));
+    assertThat(db.table("totals")).hasRows(row("alice", 30));
   }
 
   private List<String> columns() {

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.connector.jdbc.JdbcExecutionOptions;
 import org.apache.flink.connector.jdbc.internal.JdbcOutputFormat;
@@ -41,7 +42,7 @@ final class BatchWriter implements SinkWriter<RowData> {
       MySql mysql, WritePlan plan, JdbcExecutionOptions batching, SinkWriterMetricGroup metrics)
       throws IOException {
     this.plan = plan;
-    this.keyIsText = plan.keyIsText();
+    this.keyIsText = !plan.textKey().isEmpty();
     this.sent = metrics.getNumRecordsSendCounter();
     this.connections = new Connections(mysql, metrics.counter("retries"));
     this.output = new Output(batching);
@@ -53,7 +54,7 @@ final class BatchWriter implements SinkWriter<RowData> {
   public void write(RowData row, Context context) throws IOException {
     boolean delete =
         row.getRowKind() == RowKind.DELETE || row.getRowKind() == RowKind.UPDATE_BEFORE;
-    // A batch deletes last, which would remove the Alice that has just replaced alice.
+    // A batch deletes last, but alice must be gone before Alice can take her key.
     if (bytes >= BATCH_BYTES || (keyIsText && lastWasDelete && !delete)) {
       flush(false);
     }
@@ -93,7 +94,10 @@ final class BatchWriter implements SinkWriter<RowData> {
     if (!plan.updating()) {
       return inserts;
     }
-    List<Integer> key = plan.key().stream().map(plan.written()::indexOf).toList();
+    List<Integer> key =
+        Stream.concat(plan.key().stream(), plan.textKey().stream())
+            .map(plan.written()::indexOf)
+            .toList();
     return new TableBufferReducedStatementExecutor(
         inserts,
         JdbcBatchStatementExecutor.simple(plan.delete(), BatchWriter::bind),
@@ -133,12 +137,9 @@ final class BatchWriter implements SinkWriter<RowData> {
         }
         String cause =
             e.getErrorCode() == MysqlErrorNumbers.ER_SUBQUERY_NO_1_ROW
-                ? "another row has the same value in one of the unique keys "
-                    + plan.table().uniqueKeys().stream().map(index -> index.columns()).toList()
+                ? plan.collision()
                 : e.getMessage();
-        throw new Fatal(
-            "MySQL rejected a row for %s: %s. Earlier batches stay written."
-                .formatted(plan.table().name(), cause));
+        throw new Fatal("MySQL rejected a row for %s: %s.".formatted(plan.table().name(), cause));
       }
     }
   }

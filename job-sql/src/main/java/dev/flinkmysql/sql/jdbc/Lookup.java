@@ -16,6 +16,7 @@ import org.apache.flink.table.functions.LookupFunction;
 /**
  * One query for each key of a {@code FOR SYSTEM_TIME AS OF} join. The planner also turns a filter
  * such as {@code name = 'ALICE'} into a key, so what MySQL's collation matched is compared again.
+ * Flink wants a function to be public.
  */
 public final class Lookup extends LookupFunction {
   private static final long serialVersionUID = 1L;

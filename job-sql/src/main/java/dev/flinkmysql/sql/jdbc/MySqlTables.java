@@ -4,6 +4,7 @@ import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.PA
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.TABLE_NAME;
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.URL;
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.USERNAME;
+import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZONE;
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
@@ -21,6 +22,7 @@ import java.util.function.UnaryOperator;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.jdbc.core.table.JdbcDynamicTableFactory;
+import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
@@ -52,8 +54,10 @@ public final class MySqlTables
     this.revealPasswords = revealPasswords;
   }
 
-  /** Takes over the environment's JDBC tables, and adds the catalog {@code mysql}. */
+  /** Takes over the JDBC tables, adds the catalog {@code mysql}, and makes UTC the default zone. */
   public void install(TableEnvironment tables) {
+    TableConfig config = tables.getConfig();
+    config.set(LOCAL_TIME_ZONE, config.getOptional(LOCAL_TIME_ZONE).orElse("UTC"));
     tables.loadModule("mysql", this);
     if (configured != null) {
       addCatalog(tables, "mysql", Map.of(URL.key(), configured.address()));

@@ -8,6 +8,7 @@ import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.SI
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import java.util.Arrays;
@@ -22,6 +23,7 @@ import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
 
 /** What the planner sees of a MySQL table that is written. */
 final class TableSink implements DynamicTableSink, SupportsTargetColumnWriting {
@@ -65,6 +67,13 @@ final class TableSink implements DynamicTableSink, SupportsTargetColumnWriting {
       throw new Refusal(
           "This query updates its results, so %s needs a PRIMARY KEY, in MySQL and in Flink."
               .formatted(table.name()));
+    }
+    if (requested.contains(RowKind.DELETE)) {
+      mysql.check(
+          connection -> {
+            Privilege.require(connection, table, Privilege.DELETE);
+            return true;
+          });
     }
     return key.isEmpty() ? requested : ChangelogMode.upsert(false);
   }

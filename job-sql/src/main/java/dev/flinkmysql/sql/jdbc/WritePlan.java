@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.jdbc;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Table;
 import java.io.Serializable;
 import java.util.Collections;
@@ -34,28 +35,48 @@ record WritePlan(
     return insert + " ON DUPLICATE KEY UPDATE " + guard() + assignments;
   }
 
+  /** Takes the key, and then its text columns again: to delete a must not remove A. */
   String delete() {
     return "DELETE FROM %s WHERE %s"
-        .formatted(table.name().sql(), names(key).map(n -> n + " = ?").collect(joining(" AND ")));
+        .formatted(
+            table.name().sql(),
+            Stream.concat(
+                    names(key).map(name -> name + " = ?"),
+                    names(textKey())
+                        .map("CONVERT(%s USING utf8mb4) COLLATE utf8mb4_bin = ?"::formatted))
+                .collect(joining(" AND ")));
   }
 
-  /** Whether MySQL may take two keys for one that Flink tells apart, such as a and A. */
-  boolean keyIsText() {
-    return key.stream().anyMatch(i -> fields.get(i).column().collation() != null);
+  /** Where MySQL may take two keys for one that Flink tells apart, such as a and A. */
+  List<Integer> textKey() {
+    return key.stream().filter(i -> fields.get(i).column().collation() != null).toList();
+  }
+
+  /** Why the guard has stopped a statement. */
+  String collision() {
+    return "it would overwrite another row, which has the same value in one of the unique keys "
+        + table.uniqueKeys().stream().map(Index::columns).toList()
+        + (textKey().isEmpty()
+            ? ""
+            : ". If the two differ only in case or accents, make them equal in the query, or give"
+                + " the column the collation utf8mb4_0900_bin");
   }
 
   /**
-   * MySQL updates the row that collides on any unique key, which may be another row than the one
-   * meant. A subquery of two rows is the way to raise an error from inside the statement.
+   * MySQL updates the row that collides on any unique key, by that key's collation. That may be
+   * another row than the one meant: alice's total in place of Alice's. A subquery of two rows is
+   * the way to raise an error from inside the statement.
    */
   private String guard() {
-    if (table.uniqueKeys().size() == 1) {
+    if (table.uniqueKeys().size() == 1 && textKey().isEmpty()) {
       return "";
     }
     return "%1$s = IF(%2$s, %1$s, (SELECT NULL UNION ALL SELECT NULL)), "
         .formatted(
             fields.get(key.get(0)).column().sql(),
-            names(key).map("%1$s = VALUES(%1$s)"::formatted).collect(joining(" AND ")));
+            names(key)
+                .map("CAST(%1$s AS BINARY) = CAST(VALUES(%1$s) AS BINARY)"::formatted)
+                .collect(joining(" AND ")));
   }
 
   private Stream<String> names(List<Integer> positions) {

@@ -1,6 +1,5 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.sql.jdbc.MySqlTables;
 import dev.flinkmysql.sql.jdbc.Usage;
 import dev.flinkmysql.sql.script.Statement;
@@ -86,7 +85,7 @@ final class Environments {
 
   private TableEnvironment create(Setup setup) {
     StreamExecutionEnvironment env = flink(setup.settings());
-    FlinkDefaults.apply(env, new Configuration().set(TableConfigOptions.LOCAL_TIME_ZONE, "UTC"));
+
     setup.recovery().configure(env);
     TableEnvironment tables =
         StreamTableEnvironment.create(

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -27,7 +28,8 @@ final class Errors {
           ("value count user time timestamp date year month day hour minute second week quarter"
                   + " order group rank position language result start end comment system table"
                   + " function method module member match range row rows sum min max avg period"
-                  + " condition release floor open close default check column filter identity")
+                  + " condition release floor open close default check column filter identity"
+                  + " one left right desc cursor current local global partition scope model over cube")
               .split(" "));
 
   private Errors() {}
@@ -39,6 +41,9 @@ final class Errors {
       t = SerializedThrowable.get(t, Errors.class.getClassLoader());
       if (t instanceof Refusal || t instanceof Fatal) {
         return statement.place() + ": " + t.getMessage();
+      }
+      if (t instanceof SQLException) {
+        return statement.place() + ": MySQL: " + String.valueOf(t.getMessage()).split("\n", 2)[0];
       }
       cause = Objects.toString(t.getMessage(), cause.isEmpty() ? t.toString() : cause);
       Matcher position = POSITION.matcher(cause);

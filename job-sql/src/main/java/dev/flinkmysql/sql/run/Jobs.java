@@ -65,7 +65,7 @@ final class Jobs {
         print(result, tables, setup, kind);
       }
     } catch (ExecutionException | RuntimeException e) {
-      throw new Fatal(explain.apply(statement, e));
+      throw new Fatal(explain.apply(statement, e) + (kind == Kind.INSERT ? aftermath(setup) : ""));
     }
   }
 
@@ -85,6 +85,12 @@ final class Jobs {
   /** A script that has failed leaves no job behind. */
   void cancelStreams() {
     streams.forEach(stream -> IOUtils.closeQuietly(() -> stream.client().cancel().get()));
+  }
+
+  private static String aftermath(Setup setup) {
+    return setup.recovery() == Recovery.NONE
+        ? "\nThe rows written so far stay. Remove them first, or another run may write them twice."
+        : "\nThe rows written so far stay, and another run overwrites them.";
   }
 
   private void follow(Stream stream) {

@@ -25,6 +25,7 @@ public final class Passwords {
   private final List<String> secrets = new ArrayList<>();
 
   public Statement hide(Statement statement) {
+    noteStrays(statement.tokens());
     Statement hidden = statement;
     List<Statement.Option> options = statement.options();
     // From the end, so that the offsets of the others stay true.
@@ -41,7 +42,7 @@ public final class Passwords {
     return hidden;
   }
 
-  public String hide(String key, String value) {
+  private String hide(String key, String value) {
     if (SECRET_KEY.matcher(key).matches()) {
       return value.isEmpty() ? value : standIn(value);
     }
@@ -71,9 +72,24 @@ public final class Passwords {
     String masked = display(text);
     for (String secret :
         secrets.stream().sorted(Comparator.comparing(String::length).reversed()).toList()) {
-      masked = masked.replace(secret, STARS);
+      // The parser escapes the doubled quotes of a literal that it cites.
+      masked = masked.replace(secret.replace("'", "\\'\\'"), STARS).replace(secret, STARS);
     }
     return masked;
+  }
+
+  /** A syntax error quotes its tokens, so {@code 'password' 'x'} must be known as a password. */
+  private void noteStrays(List<Token> tokens) {
+    for (int i = 0; i + 1 < tokens.size(); i++) {
+      if (tokens.get(i).kind() == Token.Kind.LITERAL) {
+        String key = tokens.get(i).value();
+        tokens.subList(i + 1, tokens.size()).stream()
+            .dropWhile(token -> token.is("=") || token.is(":"))
+            .findFirst()
+            .filter(token -> token.kind() != Token.Kind.SYMBOL)
+            .ifPresent(token -> hide(key, token.value()));
+      }
+    }
   }
 
   private String standIn(String secret) {
