@@ -38,7 +38,13 @@
       <artifactId>flink-connector-kafka</artifactId>
     </dependency>
 
-    <!-- In the lib folder of every Flink distribution. -->
+    <!-- In the lib folder of every Flink distribution. The Kafka connector names the first too. -->
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-lang3</artifactId>
+      <version>3.18.0</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>

@@ -8,6 +8,7 @@ import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.MySqlServer;
 import java.nio.file.Path;
+import java.time.Duration;
 
 /** {@code bin/bench sql [ROWS]}: one INSERT ... SELECT, from its DDL to its last row. */
 public final class Bench {
@@ -26,18 +27,18 @@ public final class Bench {
       String partitions =
           ", 'scan.partition.column' = 'id', 'scan.partition.num' = '20', 'scan.partition.lower-bound' = '1', 'scan.partition.upper-bound' = '%s'"
               .formatted(rows);
+      Action tuned =
+          stock(
+              flink,
+              db,
+              "?rewriteBatchedStatements=true",
+              partitions,
+              ", 'sink.buffer-flush.max-rows' = '5000'");
       new Benchmark(COPY + ", six columns, parallelism 2", rows)
           .reset(() -> db.execute("TRUNCATE dst"))
           .verify(() -> assertThat(checksum(db, "dst")).isEqualTo(checksum(db, "src")))
           .peer("stock connector, defaults", stock(flink, db, "", "", ""))
-          .peer(
-              "stock connector, tuned",
-              stock(
-                  flink,
-                  db,
-                  "?rewriteBatchedStatements=true",
-                  partitions,
-                  ", 'sink.buffer-flush.max-rows' = '5000'"))
+          .selfTimedPeer("stock connector, tuned", rows, () -> timeOfAGoodRun(tuned, db))
           .peer("job-sql, defaults", () -> new Scripts(flink, db).run(script))
           .run();
     }
@@ -56,6 +57,21 @@ public final class Bench {
                         .table("dst", COLUMNS, query, sink)
                         .start(COPY)
                         .await());
+  }
+
+  /** A stock scan in partitions now and then closes the connection of its own next split. */
+  private static Duration timeOfAGoodRun(Action run, Database db) {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return Benchmark.time(run);
+      } catch (RuntimeException e) {
+        if (attempt == 5) {
+          throw e;
+        }
+        System.out.println("The stock connector failed. The run is repeated, and not counted.");
+        db.execute("TRUNCATE dst");
+      }
+    }
   }
 
   private static Database fill(Database db, int rows) {

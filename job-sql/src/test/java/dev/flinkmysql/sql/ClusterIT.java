@@ -16,7 +16,6 @@ import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.nio.file.Path;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -54,22 +53,22 @@ class ClusterIT {
   @Tag(Tags.FAULTS)
   void aCopySurvivesKillOfATaskManagerAndARejectedRowGivesStatusOne(Database db)
       throws SQLException {
-    RecoveryIT.createTables(db);
+    Barrier.createTables(db);
     Path script =
         Scripts.file(
             """
-            USE CATALOG mysql;
+            USE CATALOG mysql; SET parallelism.default = 1;
             INSERT INTO dst SELECT * FROM src;
             INSERT INTO dst VALUES (0, REPEAT('x', 1001));
             """);
     try (FlinkCluster cluster = FlinkCluster.start();
-        Connection barrier = RecoveryIT.barrier(db);
+        Barrier barrier = Barrier.inTheScan(db);
         ChildProcess client = cluster.run(db.args("--file", script.toString()))) {
       RunningJob copy = cluster.job();
-      RecoveryIT.awaitBarrier(db);
+      barrier.awaitCopy();
       cluster.killTaskManager();
       copy.awaitRestarts(1);
-      barrier.rollback();
+      barrier.release();
 
       assertThat(client.awaitExit()).isEqualTo(1);
       assertThat(client.stderr())

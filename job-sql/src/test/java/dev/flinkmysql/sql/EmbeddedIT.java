@@ -40,7 +40,8 @@ class EmbeddedIT {
 
   private ChildProcess.Builder job(String script) {
     return ChildProcess.java(SqlJob.class)
-        .jvmFlags("-Xmx256m")
+        // TLS is slow without the optimising JIT.
+        .jvmFlags("-Xmx256m", "-XX:TieredStopAtLevel=4")
         .args(db.args("--file", Scripts.file("USE CATALOG mysql;\n" + script).toString()))
         .args("--state.dir", folder.resolve("state").toString());
   }

@@ -172,6 +172,7 @@ class RunnerIT {
 
   @Test
   void runsTheDdlOfOldTutorialsAndPrintsItsModernForm() {
+    db.execute("INSERT INTO a VALUES (1, 'to be replaced')");
     String output =
         scripts.run(
             """
@@ -188,7 +189,11 @@ class RunnerIT {
 
     assertThat(db.table("a")).hasRows(row(1, "😀"));
     assertThat(output)
-        .contains("'connector' = 'jdbc'", "'table-name' = 'a'", "'password' = '******'");
+        .contains(
+            "PRIMARY KEY (id) NOT ENFORCED",
+            "'connector' = 'jdbc'",
+            "'table-name' = 'a'",
+            "'password' = '******'");
   }
 
   @Test

@@ -41,8 +41,25 @@ class StockConnectorIT {
   }
 
   @Test
-  void aScanRestoredFromACheckpointFinishesShort(Flink flink, Database db) throws Exception {
-    RecoveryIT.createTables(db).grant("DELETE");
+  void aRejectedRowEndsTheTaskManager(Flink flink, Database db) {
+    db.grant("SELECT, INSERT").execute("CREATE TABLE t (name VARCHAR(3))");
+
+    flink
+        .job()
+        .noRestarts()
+        .run(
+            () ->
+                Stock.on(db)
+                    .table("t", "name STRING", "", ", 'sink.max-retries' = '0'")
+                    .start("INSERT INTO t VALUES ('too long')"));
+
+    flink.jobs().get(0).awaitFailure();
+    Await.until("the TaskManager to end", () -> !flink.taskManagerIsAlive());
+  }
+
+  @Test
+  void aScanRestoredFromACheckpointFinishesShort(Flink flink, Database db) {
+    Barrier.createTables(db).grant("DELETE");
     String columns = "id INT PRIMARY KEY NOT ENFORCED, name STRING";
     // A slow sink, so that a checkpoint falls inside the scan.
     db.execute("CREATE TRIGGER slow BEFORE INSERT ON dst FOR EACH ROW SET @x = SLEEP(0.001)");
@@ -62,6 +79,6 @@ class StockConnectorIT {
     flink.killTaskManager();
 
     job.awaitFinished();
-    assertThat(db.count("dst")).isLessThan(RecoveryIT.ROWS);
+    assertThat(db.count("dst")).isLessThan(Barrier.ROWS);
   }
 }

@@ -49,7 +49,8 @@ class ValuesIT {
     scripts.run(
         """
         USE CATALOG mysql;
-        CREATE TEMPORARY TABLE src (id DECIMAL(20) NOT NULL, `day` STRING, wall_clock STRING) %s;
+        CREATE TEMPORARY TABLE src (id DECIMAL(20) NOT NULL, `day` STRING, wall_clock STRING,
+          update_time TIMESTAMP_LTZ(3)) %s;
         CREATE TEMPORARY TABLE dst (PRIMARY KEY (id) NOT ENFORCED) %s LIKE src;
         INSERT INTO copy (%3$s) SELECT %3$s FROM awkward;
         INSERT INTO dst SELECT * FROM src;
@@ -157,6 +158,22 @@ class ValuesIT {
                     UNION ALL SELECT COUNT(*) FROM t
                     """)))
         .containsExactlyInAnyOrder(row(13), row(2), row(5));
+  }
+
+  /** Flink replaces a subtask's reader between splits, while the old one is still closing. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void readsManyPartitionsOneAfterAnother() {
+    db.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY)",
+        "INSERT INTO t WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 20000) SELECT n FROM s");
+    String script =
+        """
+        USE CATALOG mysql;
+        SELECT COUNT(id) FROM t /*+ OPTIONS('scan.partition.column' = 'id', 'scan.partition.num' = '200',
+          'scan.partition.lower-bound' = '1', 'scan.partition.upper-bound' = '20000') */
+        """;
+    assertThat(rows(scripts.run(script))).containsExactly(row(20_000));
   }
 
   @Test

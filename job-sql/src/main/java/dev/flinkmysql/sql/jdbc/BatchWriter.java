@@ -135,6 +135,11 @@ final class BatchWriter implements SinkWriter<RowData> {
         if (closed || SqlErrors.isTransient(e)) {
           throw e;
         }
+        // In a batch, the driver reports a lost connection as a closed statement.
+        if (e.getErrorCode() == 0 && !connections.isConnectionValid()) {
+          throw new SQLException(
+              "The connection broke during a write to " + plan.table().name() + ".", e);
+        }
         String cause =
             e.getErrorCode() == MysqlErrorNumbers.ER_SUBQUERY_NO_1_ROW
                 ? plan.collision()

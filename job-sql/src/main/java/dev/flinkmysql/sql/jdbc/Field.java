@@ -16,6 +16,7 @@ import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.time.temporal.ChronoField;
 import java.util.Set;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
@@ -180,7 +181,7 @@ record Field(TableName table, Column column, LogicalType type) implements Serial
       require(time.toLocalTime().equals(LocalTime.MIDNIGHT));
       return (int) time.toLocalDate().toEpochDay();
     }
-    require(time.getNano() % (int) Math.pow(10, 9 - digits()) == 0);
+    require(time.get(ChronoField.NANO_OF_SECOND) % (int) Math.pow(10, 9 - digits()) == 0);
     return TimestampData.fromLocalDateTime(time);
   }
 

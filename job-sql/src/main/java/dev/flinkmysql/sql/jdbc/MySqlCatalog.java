@@ -80,14 +80,9 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
             .targets
             .get(ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName()));
     // An INSERT may leave out an AUTO_INCREMENT key. Its rows are then appended.
-    List<String> key =
-        table
-            .primaryKey()
-            .filter(index -> index.parts().stream().allMatch(part -> part.prefix() == 0))
-            .map(Index::columns)
-            .filter(
-                columns -> inserted == null || inserted.isEmpty() || inserted.containsAll(columns))
-            .orElse(List.of());
+    boolean keyLeftOut =
+        inserted != null && !inserted.isEmpty() && !inserted.containsAll(key(table));
+    List<String> key = keyLeftOut ? List.of() : key(table);
     Schema.Builder schema = Schema.newBuilder();
     for (Column column : table.columns()) {
       DataType type = type(column, inserted != null);
@@ -100,6 +95,15 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
     options.put("connector", "jdbc");
     options.put("table-name", table.name().sql());
     return CatalogTable.newBuilder().schema(schema.build()).options(options).build();
+  }
+
+  /** Flink has no words for a key on the first characters of a column. */
+  static List<String> key(Table table) {
+    return table
+        .primaryKey()
+        .filter(index -> index.parts().stream().allMatch(part -> part.prefix() == 0))
+        .map(Index::columns)
+        .orElse(List.of());
   }
 
   @Override

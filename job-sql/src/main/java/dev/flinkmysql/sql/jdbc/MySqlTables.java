@@ -65,9 +65,22 @@ public final class MySqlTables
   }
 
   /** {@code account} holds a table's options {@code url}, {@code username} and {@code password}. */
+  @SuppressWarnings("deprecation") // Its successor takes options only, and no catalog object.
   public void addCatalog(TableEnvironment tables, String name, Map<String, String> account) {
     MySql mysql = server(Configuration.fromMap(revealPasswords.apply(account)));
     tables.registerCatalog(name, new MySqlCatalog(name, mysql, account, () -> usage));
+  }
+
+  /** The primary key in MySQL of the table that these options name. Empty if either is missing. */
+  public List<String> primaryKey(Map<String, String> tableOptions) {
+    Configuration options = Configuration.fromMap(revealPasswords.apply(tableOptions));
+    FactoryUtil.validateFactoryOptions(this, options);
+    MySql mysql = server(options);
+    TableName name = TableName.parse(options.get(TABLE_NAME), mysql.database());
+    return mysql
+        .check(connection -> Table.find(connection, name))
+        .map(MySqlCatalog::key)
+        .orElse(List.of());
   }
 
   /** Notes in {@code next} what is planned from now on. */

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.MySql;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
@@ -23,6 +24,7 @@ import org.apache.flink.connector.jdbc.core.datastream.source.reader.JdbcSourceS
 import org.apache.flink.connector.jdbc.core.datastream.source.split.JdbcSourceSplit;
 import org.apache.flink.connector.jdbc.core.datastream.source.split.JdbcSourceSplitSerializer;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.SimpleCounter;
 import org.apache.flink.table.data.RowData;
 
@@ -66,22 +68,27 @@ final class Scan implements Source<RowData, JdbcSourceSplit, JdbcSourceEnumerato
             // The driver's sign for streaming rows off the socket.
             .set(JdbcSourceOptions.RESULTSET_FETCH_SIZE, Integer.MIN_VALUE)
             .set(JdbcSourceOptions.READER_FETCH_BATCH_SIZE, batchRows);
-    Connections connections = new Connections(mysql, context.metricGroup().counter("retries"));
+    Counter retries = context.metricGroup().counter("retries");
+    AtomicReference<Connections> latest = new AtomicReference<>(new Connections(mysql, retries));
     return new JdbcSourceReader<>(
-        () ->
-            new JdbcSourceSplitReader<>(
-                context, config, type, connections, DeliveryGuarantee.AT_LEAST_ONCE, fields) {
-              @Override
-              public void close() {
-                connections.closeConnection();
-              }
-            },
+        () -> {
+          // Its own connection: Flink may still be closing the last split's reader.
+          Connections own = new Connections(mysql, retries);
+          latest.set(own);
+          return new JdbcSourceSplitReader<>(
+              context, config, type, own, DeliveryGuarantee.AT_LEAST_ONCE, fields) {
+            @Override
+            public void close() {
+              own.closeConnection();
+            }
+          };
+        },
         config,
         context) {
       /** The reader's thread may be waiting for MySQL, and cannot be interrupted there. */
       @Override
       public void close() throws Exception {
-        connections.closeConnection();
+        latest.get().closeConnection();
         super.close();
       }
     };

@@ -11,7 +11,6 @@ import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import java.io.PrintStream;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -113,8 +112,7 @@ public final class ScriptRunner {
     if (!statement.startsWith("CREATE", "CATALOG")) {
       return tables -> tables.executeSql(statement.sql());
     }
-    Map<String, String> given = new HashMap<>();
-    statement.options().forEach(option -> given.put(option.key().value(), option.value().value()));
+    Map<String, String> given = statement.optionValues();
     if (!"jdbc".equals(given.remove("type")) || !given.containsKey("base-url")) {
       throw new Refusal(
           "CREATE CATALOG needs 'type' = 'jdbc' and the 'base-url' of a MySQL server.");
@@ -130,13 +128,19 @@ public final class ScriptRunner {
   }
 
   private Statement modern(Statement statement) {
-    Optional<Statement> modern = OldOptions.modernise(statement);
-    modern.ifPresent(
-        s ->
-            out.printf(
-                "%s: Flink 1.10 options. Today this is written:%n%s;%n",
-                s.place(), Passwords.display(s.sql())));
-    return modern.orElse(statement);
+    Statement modern = OldOptions.modernise(statement).orElse(null);
+    if (modern == null) {
+      return statement;
+    }
+    try {
+      modern = OldOptions.withKey(modern, connectors.primaryKey(modern.optionValues()));
+    } catch (RuntimeException e) {
+      throw new Refusal(explain(statement, e));
+    }
+    out.printf(
+        "%s: Flink 1.10 options. Today this is written:%n%s;%n",
+        modern.place(), Passwords.display(modern.sql()));
+    return modern;
   }
 
   private String explain(Statement statement, Throwable failure) {

@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** Translates the JDBC options of Flink 1.10, which many tutorials still show. */
 public final class OldOptions {
@@ -54,5 +56,29 @@ public final class OldOptions {
     int start = options.get(0).key().start();
     int end = options.get(options.size() - 1).value().end();
     return Optional.of(statement.replace(start, end, String.join(",\n  ", modern)));
+  }
+
+  /**
+   * Flink 1.10 upserted without a declared key, and today only a declared key does. So MySQL's key
+   * is declared, if the table has none of its own and has all of those columns.
+   */
+  public static Statement withKey(Statement table, List<String> key) {
+    List<Token> tokens = table.tokens();
+    Map<String, String> columns = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    int depth = 0;
+    for (int i = 1; i < tokens.size() && !tokens.get(i).is("PRIMARY"); i++) {
+      Token before = tokens.get(i - 1);
+      Token token = tokens.get(i);
+      if (depth == 1 && (before.is("(") || before.is(","))) {
+        columns.put(token.value(), token.text());
+      }
+      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
+      if (depth == 0 && token.is(")") && !key.isEmpty() && columns.keySet().containsAll(key)) {
+        String names = key.stream().map(columns::get).collect(Collectors.joining(", "));
+        return table.replace(
+            before.end(), before.end(), ", PRIMARY KEY (" + names + ") NOT ENFORCED");
+      }
+    }
+    return table;
   }
 }

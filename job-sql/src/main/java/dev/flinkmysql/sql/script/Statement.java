@@ -2,7 +2,9 @@ package dev.flinkmysql.sql.script;
 
 import dev.flinkmysql.common.Refusal;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -47,6 +49,13 @@ public record Statement(String file, int line, String sql) {
       }
     }
     return options;
+  }
+
+  /** {@link #options()} without their quotes. */
+  public Map<String, String> optionValues() {
+    Map<String, String> values = new HashMap<>();
+    options().forEach(option -> values.put(option.key().value(), option.value().value()));
+    return values;
   }
 
   public Statement replace(int start, int end, String text) {

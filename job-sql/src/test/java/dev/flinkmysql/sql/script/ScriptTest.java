@@ -105,6 +105,17 @@ class ScriptTest {
   }
 
   @Test
+  void anOldTableGetsMySqlsKeyIfItHasItsColumnsAndNoKey() {
+    Statement table = one("CREATE TABLE t (`a b` DECIMAL(9, 2), ID INT) WITH ('k' = 'v')");
+    Statement keyed = OldOptions.withKey(table, List.of("id", "a b"));
+
+    assertThat(keyed.sql()).contains("ID INT, PRIMARY KEY (ID, `a b`) NOT ENFORCED) WITH");
+    assertThat(OldOptions.withKey(keyed, List.of("id"))).isEqualTo(keyed);
+    assertThat(OldOptions.withKey(table, List.of("id", "other"))).isEqualTo(table);
+    assertThat(OldOptions.withKey(table, List.of())).isEqualTo(table);
+  }
+
+  @Test
   void oldOptionsGetTheirNewNames() {
     Statement old =
         one(
