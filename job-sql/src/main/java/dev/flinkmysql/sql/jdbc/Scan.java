@@ -5,6 +5,7 @@ import dev.flinkmysql.common.mysql.MySql;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
@@ -14,6 +15,7 @@ import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.base.DeliveryGuarantee;
+import org.apache.flink.connector.base.source.reader.splitreader.SplitReader;
 import org.apache.flink.connector.jdbc.core.datastream.source.JdbcSourceOptions;
 import org.apache.flink.connector.jdbc.core.datastream.source.enumerator.JdbcSourceEnumStateSerializer;
 import org.apache.flink.connector.jdbc.core.datastream.source.enumerator.JdbcSourceEnumerator;
@@ -21,6 +23,7 @@ import org.apache.flink.connector.jdbc.core.datastream.source.enumerator.JdbcSou
 import org.apache.flink.connector.jdbc.core.datastream.source.enumerator.splitter.PreparedSplitterEnumerator;
 import org.apache.flink.connector.jdbc.core.datastream.source.reader.JdbcSourceReader;
 import org.apache.flink.connector.jdbc.core.datastream.source.reader.JdbcSourceSplitReader;
+import org.apache.flink.connector.jdbc.core.datastream.source.reader.RecordAndOffset;
 import org.apache.flink.connector.jdbc.core.datastream.source.split.JdbcSourceSplit;
 import org.apache.flink.connector.jdbc.core.datastream.source.split.JdbcSourceSplitSerializer;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
@@ -70,21 +73,20 @@ final class Scan implements Source<RowData, JdbcSourceSplit, JdbcSourceEnumerato
             .set(JdbcSourceOptions.READER_FETCH_BATCH_SIZE, batchRows);
     Counter retries = context.metricGroup().counter("retries");
     AtomicReference<Connections> latest = new AtomicReference<>(new Connections(mysql, retries));
-    return new JdbcSourceReader<>(
+    Supplier<SplitReader<RecordAndOffset<RowData>, JdbcSourceSplit>> readers =
         () -> {
           // Its own connection: Flink may still be closing the last split's reader.
           Connections own = new Connections(mysql, retries);
           latest.set(own);
-          return new JdbcSourceSplitReader<>(
+          return new JdbcSourceSplitReader<RowData>(
               context, config, type, own, DeliveryGuarantee.AT_LEAST_ONCE, fields) {
             @Override
             public void close() {
               own.closeConnection();
             }
           };
-        },
-        config,
-        context) {
+        };
+    return new JdbcSourceReader<>(readers, config, context) {
       /** The reader's thread may be waiting for MySQL, and cannot be interrupted there. */
       @Override
       public void close() throws Exception {
