@@ -81,6 +81,7 @@ class KeysIT {
     flink.start(once).awaitFinished();
     ExactRows.assertCopied(source, target);
     assertEachTable(target, ROWS, 0);
+    assertThat(chunksRead(source, "sparse")).isEqualTo(ROWS / CHUNK_ROWS + 1);
 
     for (String name : KINDS.keySet()) {
       source.execute(
@@ -94,6 +95,16 @@ class KeysIT {
 
   private static Kind single(String type, String value) {
     return new Kind("k " + type + " PRIMARY KEY", value + " AS k");
+  }
+
+  /** The queries that fetched rows of the table. */
+  private static long chunksRead(Database source, String table) {
+    return source
+        .query(
+            "SELECT SUM(count_star) FROM performance_schema.events_statements_summary_by_digest"
+                + " WHERE schema_name = DATABASE() AND digest_text LIKE ? AND sum_rows_sent > 0",
+            "SELECT `v` %`" + table + "`%")
+        .number();
   }
 
   private static void assertEachTable(Database target, int read, int deleted) {
