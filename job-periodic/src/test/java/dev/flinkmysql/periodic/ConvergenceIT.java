@@ -133,7 +133,7 @@ class ConvergenceIT {
       {"a = NULL", "a = ''"},
       {"a = NULL", "a = 'NULL'"},
       {"a = 'ab', b = 'c'", "a = 'a', b = 'bc'"},
-      {"a = 'a,1', b = 'c'", "a = 'a', b = '1,c'"},
+      {"a = 'a,0', b = 'c'", "a = 'a', b = '0,c'"},
       {"a = 'a'", "a = 'A'"},
       {"a = 'a'", "a = 'a '"},
       {"a = id % 2", "a = 1 - id % 2"},
