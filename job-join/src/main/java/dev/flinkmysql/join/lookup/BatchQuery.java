@@ -20,23 +20,31 @@ import java.util.StringJoiner;
  *
  * <pre>
  * SELECT t.id, t.age, k.n
- * FROM (VALUES ROW(0, 'ALICE'), ROW(1, 'Jose')) AS k (n, k0)
+ * FROM (VALUES ROW(1, 'ALICE'), ROW(2, 'Jose')) AS k (n, k0)
  * STRAIGHT_JOIN users AS t ON t.user_name = k.k0
  * </pre>
  *
  * <p>With {@code IN (...)}, Java would have to tell which key found which row, and only MySQL knows
  * that under this column's collation {@code Jose} equals {@code José}.
+ *
+ * <p>Plain integer keys travel as one JSON array instead, which the driver need not scan for
+ * parameters and MySQL parses faster. Other types would need a conversion to and from JSON.
  */
 final class BatchQuery<V> {
+  private static final String INTEGERS =
+      "JSON_TABLE(?, '$[*]' COLUMNS (n FOR ORDINALITY, k0 BIGINT PATH '$')) AS k";
+
   private final TableName table;
+  private final boolean oneIntegerColumn;
   private final String select;
   private final String placeholders;
+  private final String names;
   private final String join;
   private final int positionColumn;
   private final RowReader<V> reader;
 
   BatchQuery(TableName table, List<Column> key, List<Column> columns, RowReader<V> reader) {
-    StringJoiner selected = new StringJoiner(", ", "SELECT ", " FROM (VALUES ");
+    StringJoiner selected = new StringJoiner(", ", "SELECT ", " FROM ");
     columns.forEach(column -> selected.add(exactly(column)));
     StringJoiner names = new StringJoiner(", ", "(n, ", ")");
     StringJoiner conditions = new StringJoiner(" AND ");
@@ -47,28 +55,47 @@ final class BatchQuery<V> {
     this.table = table;
     this.select = selected.add("k.n").toString();
     this.placeholders = ",?".repeat(key.size());
-    this.join = ") AS k " + names + " STRAIGHT_JOIN " + table.sql() + " AS t ON " + conditions;
+    this.oneIntegerColumn =
+        key.size() == 1 && key.get(0).dataType().matches("(tiny|small|medium|big)?int");
+    this.names = names.toString();
+    this.join = " STRAIGHT_JOIN " + table.sql() + " AS t ON " + conditions;
     this.positionColumn = columns.size() + 1;
     this.reader = reader;
   }
 
   /** The rows of each key, in the order of the keys. */
   List<List<V>> run(Connection connection, List<List<?>> keys) throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql(keys.size()))) {
-      List<List<V>> matches = new ArrayList<>(keys.size());
-      int parameter = 1;
-      for (List<?> key : keys) {
-        matches.add(new ArrayList<>(1));
-        for (Object part : key) {
-          statement.setObject(parameter++, part instanceof ByteBuffer bytes ? copy(bytes) : part);
-        }
+    boolean integers = oneIntegerColumn && keys.stream().allMatch(BatchQuery::isInteger);
+    List<List<V>> matches = new ArrayList<>(keys.size());
+    keys.forEach(key -> matches.add(new ArrayList<>(1)));
+    try (PreparedStatement statement =
+        connection.prepareStatement(integers ? integerSql() : sql(keys.size()))) {
+      if (integers) {
+        StringJoiner array = new StringJoiner(",", "[", "]");
+        keys.forEach(key -> array.add(key.get(0).toString()));
+        statement.setString(1, array.toString());
+      } else {
+        bind(statement, keys);
       }
       try (ResultSet rows = statement.executeQuery()) {
         while (rows.next()) {
-          matches.get(rows.getInt(positionColumn)).add(read(rows));
+          matches.get(rows.getInt(positionColumn) - 1).add(read(rows));
         }
       }
       return matches;
+    }
+  }
+
+  private static boolean isInteger(List<?> key) {
+    return key.get(0) instanceof Long || key.get(0) instanceof Integer;
+  }
+
+  private static void bind(PreparedStatement statement, List<List<?>> keys) throws SQLException {
+    int parameter = 1;
+    for (List<?> key : keys) {
+      for (Object part : key) {
+        statement.setObject(parameter++, part instanceof ByteBuffer bytes ? copy(bytes) : part);
+      }
     }
   }
 
@@ -90,12 +117,16 @@ final class BatchQuery<V> {
     }
   }
 
+  String integerSql() {
+    return select + INTEGERS + join;
+  }
+
   String sql(int keys) {
     StringBuilder sql = new StringBuilder(select);
-    for (int i = 0; i < keys; i++) {
-      sql.append(i == 0 ? "ROW(" : ",ROW(").append(i).append(placeholders).append(')');
+    for (int i = 1; i <= keys; i++) {
+      sql.append(i == 1 ? "(VALUES ROW(" : ",ROW(").append(i).append(placeholders).append(')');
     }
-    return sql.append(join).toString();
+    return sql.append(") AS k ").append(names).append(join).toString();
   }
 
   /** Roughly what a key adds to the statement. */

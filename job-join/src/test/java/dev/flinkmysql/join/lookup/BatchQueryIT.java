@@ -21,6 +21,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** One table holds the same awkward names under several collations. */
 class BatchQueryIT {
@@ -95,6 +96,48 @@ class BatchQueryIT {
       }
     }
     assertThat(found).isPositive();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TINYINT", "INT UNSIGNED", "BIGINT", "BIGINT UNSIGNED"})
+  void integerKeysAnswerAsOneQueryPerKeyWouldAndUseTheIndex(String type) throws SQLException {
+    List<Long> edges =
+        List.of(0L, -1L, 127L, 128L, 1L << 32, Long.MAX_VALUE - 1, Long.MAX_VALUE, Long.MIN_VALUE);
+    // IGNORE stores the nearest value that the type has, which the key itself must not find.
+    db.execute(
+        "DROP TABLE IF EXISTS numbers",
+        "CREATE TABLE numbers (id INT AUTO_INCREMENT PRIMARY KEY, k %s, KEY (k))".formatted(type),
+        "INSERT IGNORE INTO numbers (k) VALUES (18446744073709551615)",
+        "INSERT INTO numbers (k) SELECT MOD(id, 100) FROM names");
+    edges.forEach(edge -> db.update("INSERT IGNORE INTO numbers (k) VALUES (?)", edge));
+    db.execute("ANALYZE TABLE numbers");
+    Table numbers = Table.require(connection, new TableName(db.name(), "numbers"));
+    BatchQuery<Integer> query =
+        new BatchQuery<>(
+            numbers.name(),
+            List.of(LookupTable.column(numbers, "k")),
+            List.of(LookupTable.column(numbers, "id")),
+            row -> row.getInt(1));
+    List<List<?>> keys =
+        Stream.concat(edges.stream(), new Random(5).longs(50, -9, 120).boxed())
+            .<List<?>>map(List::of)
+            .toList();
+
+    List<List<Integer>> batched = query.run(connection, keys);
+
+    for (int i = 0; i < keys.size(); i++) {
+      String alone = "SELECT id FROM numbers WHERE k = " + keys.get(i).get(0);
+      assertThat(batched.get(i))
+          .as(alone)
+          .containsExactlyInAnyOrderElementsOf(Sql.query(connection, alone, row -> row.getInt(1)));
+    }
+    assertThat(
+            Sql.query(
+                connection,
+                "EXPLAIN " + query.integerSql(),
+                row -> row.getString("table") + " " + row.getString("type"),
+                "[1,2]"))
+        .contains("t ref");
   }
 
   @Test
