@@ -28,8 +28,6 @@ public record BatchInsert(
   public static final String NEW = "`(new)`";
   public static final int ROWS_PER_STATEMENT = 1_000;
 
-  private static final int MAX_PARAMETERS = 65_535;
-
   /** Faults of a row that MySQL does not file under SQLSTATE 22 (data) or 23 (constraint). */
   private static final Set<Integer> ROW_ERRORS =
       Set.of(
@@ -43,13 +41,9 @@ public record BatchInsert(
           3819, // A CHECK constraint.
           3854, 3988);
 
-  /** Has the server parse the statement for a full batch once, and take its values unescaped. */
+  /** Has the driver send a bound BLOB, such as a dead letter, as it is and not in hex. */
   public static MySql tuned(MySql mysql) {
-    return mysql
-        .with("useServerPrepStmts", "true")
-        .with("cachePrepStmts", "true")
-        .with("prepStmtCacheSize", "10")
-        .with("prepStmtCacheSqlLimit", "1000000");
+    return mysql.with("useServerPrepStmts", "true").with("cachePrepStmts", "true");
   }
 
   /**
@@ -61,9 +55,9 @@ public record BatchInsert(
   public List<DeadLetter> write(Connection connection, Batch batch) throws SQLException {
     List<DeadLetter> letters = new ArrayList<>(batch.deadLetters());
     List<Row> rows = batch.rows();
-    int step = Math.min(ROWS_PER_STATEMENT, MAX_PARAMETERS / columns.size());
-    for (int from = 0; from < rows.size(); from += step) {
-      insertOrHalve(connection, rows.subList(from, Math.min(rows.size(), from + step)), letters);
+    for (int from = 0; from < rows.size(); from += ROWS_PER_STATEMENT) {
+      int to = Math.min(rows.size(), from + ROWS_PER_STATEMENT);
+      insertOrHalve(connection, rows.subList(from, to), letters);
     }
     deadLetters.write(connection, letters);
     return letters;
@@ -72,7 +66,7 @@ public record BatchInsert(
   private void insertOrHalve(Connection connection, List<Row> rows, List<DeadLetter> letters)
       throws SQLException {
     try {
-      insert(connection, rows);
+      Sql.execute(connection, sql(rows));
     } catch (SQLException e) {
       if (!isFaultOfRow(e)) {
         throw e;
@@ -86,20 +80,12 @@ public record BatchInsert(
     }
   }
 
-  private void insert(Connection connection, List<Row> rows) throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql(rows))) {
-      int parameter = 0;
-      for (Row row : rows) {
-        for (Object value : row.values()) {
-          if (!Row.DEFAULT.equals(value)) {
-            statement.setObject(++parameter, value);
-          }
-        }
-      }
-      statement.executeUpdate();
-    }
-  }
+  
 
+  /**
+   * The values stand in the text. Binding thousands of them costs the driver more than parsing
+   * costs the server, and absent fields would give each batch a statement of its own to prepare.
+   */
   private String sql(List<Row> rows) {
     StringBuilder sql = new StringBuilder("INSERT INTO ").append(table.sql());
     sql.append(" (").append(Sql.quote(columns.stream().map(Column::name).toList()));
@@ -111,7 +97,7 @@ public record BatchInsert(
           // Under NO_AUTO_VALUE_ON_ZERO, DEFAULT would store 0 in place of the next number.
           sql.append(columns.get(i).autoIncrement() ? "NULL" : "DEFAULT");
         } else {
-          sql.append('?');
+          Literals.append(sql, row.values()[i]);
         }
       }
       before = "),(";

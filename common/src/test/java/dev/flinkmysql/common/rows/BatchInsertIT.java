@@ -1,5 +1,8 @@
 package dev.flinkmysql.common.rows;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import java.util.Random;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.flinkmysql.testkit.Row.row;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -45,16 +48,36 @@ class BatchInsertIT {
     assertThat(db.table("t")).hasRows(row(1, 7, 8), row(0, 1, 2), row(2, 7, null));
   }
 
+  /** Strings made of the characters that mean something to MySQL or to the driver. */
   @Test
-  void aWideTableStaysWithinTheLimitOfParameters(Database db) throws SQLException {
-    String message =
-        IntStream.range(0, 100).mapToObj(i -> "\"c" + i + "\": 1").collect(joining(",", "{", "}"));
-    String columns = IntStream.range(0, 100).mapToObj(i -> "c" + i + " INT").collect(joining(","));
-    try (Writing writing = new Writing(db, columns)) {
-      writing.write(Collections.nCopies(1_000, message));
+  void textStaysTextWhateverTheServersSqlMode(Database db) throws SQLException {
+    db.setGlobal("sql_mode", "NO_BACKSLASH_ESCAPES,ANSI_QUOTES");
+    int[] alphabet = "'\"\\`?%_;,(){}-#/* \0\n\r\t\032nN0é縗😀".codePoints().toArray();
+    Random random = new Random(1);
+    List<String> messages = new ArrayList<>();
+    List<dev.flinkmysql.testkit.Row> expected = new ArrayList<>();
+    for (int id = 0; id < 3_000; id++) {
+      int[] picked = random.ints(id % 9, 0, alphabet.length).map(i -> alphabet[i]).toArray();
+      String text = new String(picked, 0, picked.length);
+      String json = new String(JsonStringEncoder.getInstance().quoteAsString(text));
+      messages.add("{\"id\": %s, \"a\": \"%s\", \"b\": \"%<s\"}".formatted(id, json));
+      expected.add(row(id, text, text.getBytes(UTF_8)));
+    }
+    try (Writing writing = new Writing(db, "id INT, a TEXT, b BLOB")) {
+      writing.write(messages);
     }
 
-    assertThat(db.query("SELECT SUM(c99) FROM t")).hasRows(row(1_000));
+    assertThat(db.table("t")).hasRows(expected);
+  }
+
+  @Test
+  void aStatementLargerThanAPacketIsSplit(Database db) throws SQLException {
+    db.setGlobal("max_allowed_packet", 16 << 20);
+    try (Writing writing = new Writing(db, "b LONGBLOB")) {
+      writing.write(Collections.nCopies(3, "{\"b\": \"" + "x".repeat(3_000_000) + "\"}"));
+    }
+
+    assertThat(db.query("SELECT SUM(LENGTH(b)) FROM t")).hasRows(row(9_000_000));
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.flinkmysql.twopc.sink;
 
+import dev.flinkmysql.common.rows.Literals;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -44,8 +45,8 @@ final class Ledger {
 
   /** For a user to run. */
   String statementThatMarks(TransactionId id) {
-    String name = markers.sink().name().replace("\\", "\\\\").replace("'", "''");
-    return "INSERT INTO %s VALUES ('%s', %s, %s, %s, %s)"
+    StringBuilder name = Literals.append(new StringBuilder(), markers.sink().name());
+    return "INSERT INTO %s VALUES (%s, %s, %s, %s, %s)"
         .formatted(
             markers.name().sql(),
             name,
