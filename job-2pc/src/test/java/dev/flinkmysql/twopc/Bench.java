@@ -16,25 +16,27 @@ import java.util.List;
 
 /**
  * {@code bin/bench 2pc [ROWS]}: this sink beside the stock one, at parallelism 2 with a checkpoint
- * each second. Then twenty times as many rows pass through a 512 MB heap.
+ * each second. Then 25 times as many rows pass through a 512 MB heap.
  */
 public final class Bench {
-  private static final String SERVER_FLAG = "--innodb-buffer-pool-size=1G";
+  private static final String[] SERVER_FLAGS = {
+    "--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=512M"
+  };
   private static final Duration PATIENCE = Duration.ofMinutes(20);
 
   private Bench() {}
 
   public static void main(String[] args) {
-    int rows = args.length > 0 ? Integer.parseInt(args[0]) : 500_000;
-    try (MySqlServer server = MySqlServer.start(SERVER_FLAG);
+    int rows = args.length > 0 ? Integer.parseInt(args[0]) : 400_000;
+    try (MySqlServer server = MySqlServer.start(SERVER_FLAGS);
         Database db = Scenario.grant(server.createDatabase())) {
       compare(db, rows);
-      smallHeap(db, 20L * rows);
+      smallHeap(db, 25L * rows);
     }
   }
 
   private static void compare(Database db, int rows) {
-    try (MySqlServer stockServer = MySqlServer.start(SERVER_FLAG);
+    try (MySqlServer stockServer = MySqlServer.start(SERVER_FLAGS);
         Database stockDb = Scenario.grant(stockServer.createDatabase());
         Topic topic = Topic.create(2);
         Flink flink = Flink.create()) {
@@ -58,6 +60,7 @@ public final class Bench {
               rows,
               () -> run(flink, db, rows, env -> ExactlyOnceJob.JOB.define(env, args)))
           .verify(() -> assertThat(db.server().preparedBranches()).isEmpty())
+          .rounds(1, 2)
           .run();
     }
   }

@@ -7,7 +7,6 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -79,8 +78,6 @@ public record BatchInsert(
       }
     }
   }
-
-  
 
   /**
    * The values stand in the text. Binding thousands of them costs the driver more than parsing

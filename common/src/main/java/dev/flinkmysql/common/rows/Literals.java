@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class Literals {
   private Literals() {}
 
-  /** Takes what {@link ColumnValues#convert} returns, but for {@link Row#DEFAULT}. */
+  /** Takes null, a String, BigDecimal, Long, Integer, Double or byte[]. */
   public static StringBuilder append(StringBuilder sql, @Nullable Object value) {
     if (value == null) {
       return sql.append("NULL");
@@ -20,14 +20,11 @@ public final class Literals {
     if (value instanceof String text) {
       return sql.append('\'').append(text.replace("\\", "\\\\").replace("'", "''")).append('\'');
     }
-    if (value instanceof Long number) {
-      return sql.append(number.longValue());
-    }
-    if (value instanceof Double number) {
-      return sql.append(number.doubleValue());
-    }
     if (value instanceof BigDecimal number) {
       return sql.append(number.toPlainString());
+    }
+    if (value instanceof Long || value instanceof Integer || value instanceof Double) {
+      return sql.append(value);
     }
     return sql.append("X'").append(HexFormat.of().formatHex((byte[]) value)).append('\'');
   }

@@ -1,13 +1,11 @@
 package dev.flinkmysql.common.rows;
 
-import com.fasterxml.jackson.core.io.JsonStringEncoder;
-import java.util.Random;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.flinkmysql.testkit.Row.row;
-import static java.util.stream.Collectors.joining;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.testkit.Database;
@@ -17,6 +15,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -68,6 +67,16 @@ class BatchInsertIT {
     }
 
     assertThat(db.table("t")).hasRows(expected);
+  }
+
+  /** In Shift JIS a yen sign would be sent as a backslash. */
+  @Test
+  void aCollationInTheUrlChangesNoText(Database db) throws SQLException {
+    try (Writing writing = new Writing(db, "a TEXT", "?connectionCollation=sjis_japanese_ci")) {
+      writing.write(List.of("{\"a\": \"¥'😀\"}"));
+    }
+
+    assertThat(db.table("t")).hasRows(row("¥'😀"));
   }
 
   @Test

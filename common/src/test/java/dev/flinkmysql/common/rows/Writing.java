@@ -22,8 +22,13 @@ final class Writing implements AutoCloseable {
   private final BatchInsert insert;
 
   Writing(Database db, String columns) throws SQLException {
+    this(db, columns, "");
+  }
+
+  Writing(Database db, String columns, String urlOptions) throws SQLException {
     db.grant("CREATE, INSERT").execute("CREATE TABLE t (" + columns + ")");
-    connection = BatchInsert.tuned(MySql.of(db.url(), db.username(), db.password())).connect();
+    connection =
+        BatchInsert.tuned(MySql.of(db.url() + urlOptions, db.username(), db.password())).connect();
     Table table = Table.require(connection, new TableName(db.name(), "t"));
     DeadLetters letters = DeadLetters.beside(connection, table.name(), "test");
     insert = new BatchInsert(table.name(), table.columns(), List.of(), letters);
