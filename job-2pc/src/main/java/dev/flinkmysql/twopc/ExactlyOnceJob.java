@@ -61,6 +61,7 @@ public final class ExactlyOnceJob {
         MySql.from(options),
         options.get(KafkaOptions.BOOTSTRAP_SERVERS),
         options.get(KafkaOptions.TOPIC),
+        options.get(KafkaOptions.BOUNDED),
         SinkOptions.table(options),
         SinkOptions.name(options));
   }

@@ -82,11 +82,15 @@ public final class KafkaTopic {
             .setTopics(name)
             .setStartingOffsets(new FromTheBeginning())
             .setDeserializer(new RawMessages());
-    if (bounded) {
-      source.setBounded(OffsetsInitializer.latest());
-    }
-    return env.fromSource(source.build(), WatermarkStrategy.noWatermarks(), "Kafka " + name)
-        .uid("kafka");
+    // State holds the offsets to stop at, so a bounded run's must not fit an endless one.
+    return env.fromSource(
+            bounded
+                ? new FinishingSource(source.setBounded(OffsetsInitializer.latest()).build())
+                : source.build(),
+            WatermarkStrategy.noWatermarks(),
+            "Kafka " + name,
+            TypeInformation.of(Message.class))
+        .uid(bounded ? "kafka-bounded" : "kafka");
   }
 
   private void describe() throws ExecutionException, InterruptedException {

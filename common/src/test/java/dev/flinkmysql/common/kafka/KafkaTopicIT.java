@@ -19,7 +19,9 @@ import java.net.ServerSocket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.kafka.clients.admin.Admin;
@@ -30,6 +32,7 @@ import org.junit.jupiter.api.Test;
 
 @FlinkMySqlTest
 class KafkaTopicIT {
+  private static final AtomicInteger READ = new AtomicInteger();
   private static final Command COMMAND =
       new Command(
           "test",
@@ -59,6 +62,32 @@ class KafkaTopicIT {
                         .executeAndCollect(10));
 
     assertThat(read).containsExactlyInAnyOrder("plain", "committed");
+  }
+
+  @Test
+  void aBoundedReadFinishesAfterARestore(Topic topic, Flink flink) throws InterruptedException {
+    int messages = 10_000;
+    topic.send(messages, i -> "message");
+    KafkaTopic source = require(topic.args("--kafka.bounded"));
+    RunningJob first = flink.start(env -> count(source.read(env), 20));
+    Await.until("the first message", () -> READ.get() > 0);
+    String savepoint = first.stopWithSavepoint();
+    assertThat(READ).hasValueLessThan(messages);
+    topic.send("too late");
+
+    flink.job().restore(savepoint).start(env -> count(source.read(env), 0)).awaitFinished();
+
+    assertThat(READ).hasValue(messages);
+  }
+
+  private static void count(DataStream<Message> messages, long millisEach) {
+    messages
+        .map(
+            message -> {
+              Thread.sleep(millisEach);
+              return READ.incrementAndGet();
+            })
+        .sinkTo(new DiscardingSink<>());
   }
 
   @Test
