@@ -27,18 +27,26 @@ public record BatchInsert(
   public static final String NEW = "`(new)`";
   public static final int ROWS_PER_STATEMENT = 1_000;
 
-  /** Faults of a row that MySQL does not file under SQLSTATE 22 (data) or 23 (constraint). */
+  /** SQLSTATE's classes for bad data, a broken constraint, and a trigger's own SIGNAL. */
+  private static final List<String> ROW_STATES = List.of("22", "23", "45");
+
+  /** Faults of a row that MySQL files under other classes. */
   private static final Set<Integer> ROW_ERRORS =
       Set.of(
           1118, // The row is too large.
           1265, // No member of the ENUM or SET.
-          1300, // Characters that the column's character set lacks, as are 1366, 3854 and 3988.
+          1300, // Characters that the column's character set lacks.
           1364, // No value and no default.
-          1366, 1526, // No partition for the value.
+          1366, // As 1300.
+          1411, // The function of a generated column rejects the value.
+          1526, // No partition for the value.
           1644, // A trigger's SIGNAL.
           3751, // The value does not fit an index on an expression.
           3819, // A CHECK constraint.
-          3854, 3988);
+          3854, // As 1300.
+          3905, // Too many values for a multi-valued index.
+          3906, // Too many bytes for one.
+          3988); // As 1300.
 
   /** Has the driver send a bound BLOB, such as a dead letter, as it is and not in hex. */
   public static MySql tuned(MySql mysql) {
@@ -108,8 +116,7 @@ public record BatchInsert(
 
   private static boolean isFaultOfRow(SQLException e) {
     String state = Objects.toString(e.getSQLState(), "");
-    return state.startsWith("22")
-        || state.startsWith("23")
+    return ROW_STATES.stream().anyMatch(state::startsWith)
         || ROW_ERRORS.contains(e.getErrorCode())
         || e instanceof PacketTooBigException;
   }

@@ -38,6 +38,22 @@ class BatchInsertIT {
   }
 
   @Test
+  void aTriggerOrAGeneratedColumnRejectsOnlyItsRow(Database db) throws SQLException {
+    String columns = "ip TEXT, packed VARBINARY(16) AS (INET6_ATON(ip)) STORED";
+    try (Writing writing = new Writing(db, columns)) {
+      db.update(
+          """
+          CREATE TRIGGER guard BEFORE INSERT ON t FOR EACH ROW
+          IF NEW.ip = '::2' THEN SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 30001; END IF
+          """);
+      writing.write(List.of("{\"ip\": \"::1\"}", "{\"ip\": \"::2\"}", "{\"ip\": \"x\"}"));
+    }
+
+    assertThat(db.query("SELECT ip FROM t")).hasRows(row("::1"));
+    assertThat(db.count("dead_letters")).isEqualTo(2);
+  }
+
+  @Test
   void absentFieldsTakeTheirDefaults(Database db) throws SQLException {
     String columns = "id INT AUTO_INCREMENT PRIMARY KEY, a INT DEFAULT 7, b INT DEFAULT (a + 1)";
     try (Writing writing = new Writing(db, columns)) {

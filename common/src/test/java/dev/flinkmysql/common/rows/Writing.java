@@ -31,7 +31,8 @@ final class Writing implements AutoCloseable {
         BatchInsert.tuned(MySql.of(db.url() + urlOptions, db.username(), db.password())).connect();
     Table table = Table.require(connection, new TableName(db.name(), "t"));
     DeadLetters letters = DeadLetters.beside(connection, table.name(), "test");
-    insert = new BatchInsert(table.name(), table.columns(), List.of(), letters);
+    List<Column> written = table.columns().stream().filter(c -> !c.generated()).toList();
+    insert = new BatchInsert(table.name(), written, List.of(), letters);
   }
 
   /** Writes one batch, in which a message's offset is its position. */
