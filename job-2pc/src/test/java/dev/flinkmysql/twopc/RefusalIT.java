@@ -75,6 +75,8 @@ class RefusalIT {
     assertRefused("numbered --target.columns n", "XA_RECOVER_ADMIN");
     define("numbered");
     define("users --target.columns note");
+    db.execute("CREATE TABLE visits (user INT, FOREIGN KEY (user) REFERENCES users (id))");
+    define("visits");
   }
 
   private void assertRefused(String tableAndOptions, String words) {

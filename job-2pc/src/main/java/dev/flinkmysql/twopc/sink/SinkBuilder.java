@@ -73,7 +73,7 @@ public final class SinkBuilder<T> {
     } else {
       Privilege.require(connection, table, Privilege.INSERT, Privilege.SELECT, Privilege.UPDATE);
     }
-    Optional<String> againstXa = reasonAgainstXa();
+    Optional<String> againstXa = reasonAgainstXa(connection);
     if (againstXa.isEmpty()) {
       Requirements.xa(connection);
     }
@@ -106,11 +106,15 @@ public final class SinkBuilder<T> {
 
   /**
    * A second write of a key would wait for the prepared branch that holds the first, on the very
-   * thread that has to commit that branch.
+   * thread that has to commit that branch. So would a write that queues behind someone's update of
+   * a parent row, on which that branch holds a shared lock.
    */
-  private Optional<String> reasonAgainstXa() {
+  private Optional<String> reasonAgainstXa(Connection connection) throws SQLException {
     if (alwaysWriteAhead) {
       return Optional.of("that was asked for");
+    }
+    if (target.hasForeignKey(connection)) {
+      return Optional.of("XA would keep the parent rows of its foreign key locked");
     }
     return target.keysThatCanCollide().stream()
         .findFirst()

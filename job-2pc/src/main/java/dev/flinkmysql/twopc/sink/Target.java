@@ -4,9 +4,12 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 
@@ -59,6 +62,14 @@ public record Target(MySql mysql, Table table, List<Column> columns) implements 
     return table.uniqueKeys().stream()
         .filter(key -> key.columns().stream().noneMatch(this::numberedByMySql))
         .toList();
+  }
+
+  boolean hasForeignKey(Connection connection) throws SQLException {
+    String references =
+        "SELECT 1 FROM information_schema.key_column_usage"
+            + " WHERE table_schema = ? AND table_name = ? AND referenced_table_name IS NOT NULL";
+    TableName name = table.name();
+    return !Sql.query(connection, references, row -> true, name.database(), name.name()).isEmpty();
   }
 
   private boolean numberedByMySql(String name) {
