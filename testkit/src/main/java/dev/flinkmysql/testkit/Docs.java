@@ -9,16 +9,15 @@ import java.nio.file.Path;
 public final class Docs {
   private Docs() {}
 
-  /** Checks the table between the "options" markers in the module's README.md. */
+  /**
+   * Checks the table between the "options" markers in the module's README.md. With {@code
+   * -Dtestkit.docs=update} it writes the table there instead.
+   */
   public static void assertOptionTable(String table) {
     assertSection(Path.of("README.md"), "options", table);
   }
 
-  /**
-   * Checks the text between {@code <!-- NAME -->} and {@code <!-- /NAME -->}. With {@code
-   * -Dtestkit.docs=update} it writes the text there instead.
-   */
-  public static void assertSection(Path page, String name, String expected) {
+  static void assertSection(Path page, String name, String expected) {
     String open = "<!-- " + name + " -->";
     String close = "<!-- /" + name + " -->";
     String text = Unchecked.call(() -> Files.readString(page));

@@ -54,9 +54,8 @@ public final class FlinkCluster implements AutoCloseable {
     APPLICATION
   }
 
-  private FlinkCluster(Mode mode, Configuration settings, String... args) throws Exception {
+  private FlinkCluster(Mode mode, String... args) throws Exception {
     Configuration config = configuration(restPort);
-    config.addAll(settings);
     flink =
         mode == Mode.JARS ? FlinkInstallation.Jars.install(config) : Distribution.install(config);
     jobManager =
@@ -76,27 +75,17 @@ public final class FlinkCluster implements AutoCloseable {
 
   /** A session cluster made of the jars that Maven marks as provided. */
   public static FlinkCluster start() {
-    return start(new Configuration());
-  }
-
-  /** As {@link #start()}, with settings that override the test defaults. */
-  public static FlinkCluster start(Configuration settings) {
-    return Unchecked.call(() -> new FlinkCluster(Mode.JARS, settings));
+    return Unchecked.call(() -> new FlinkCluster(Mode.JARS));
   }
 
   /** A session cluster of the distribution that the system property {@code flink.dist} names. */
   public static FlinkCluster startDistribution() {
-    return startDistribution(new Configuration());
-  }
-
-  /** As {@link #startDistribution()}, with settings that override the test defaults. */
-  public static FlinkCluster startDistribution(Configuration settings) {
-    return Unchecked.call(() -> new FlinkCluster(Mode.DISTRIBUTION, settings));
+    return Unchecked.call(() -> new FlinkCluster(Mode.DISTRIBUTION));
   }
 
   /** That distribution in application mode. {@link #job()} gives its job. */
   public static FlinkCluster startApplication(String... args) {
-    return Unchecked.call(() -> new FlinkCluster(Mode.APPLICATION, new Configuration(), args));
+    return Unchecked.call(() -> new FlinkCluster(Mode.APPLICATION, args));
   }
 
   /** The module's packaged jar: target/FOLDER.jar, for a module in FOLDER. */
@@ -164,20 +153,15 @@ public final class FlinkCluster implements AutoCloseable {
                 }));
   }
 
-  /** Flink's command-line client, set up for this cluster, with no arguments yet. */
-  public ChildProcess.Builder client() {
-    return flink.client();
-  }
-
   /** Runs {@code flink run -d JAR ARGS}, and returns the job. */
   public RunningJob submit(String... args) {
-    client().args("run", "-d", jar.toString()).args(args).run().awaitSuccess();
+    flink.client().args("run", "-d", jar.toString()).args(args).run().awaitSuccess();
     return job();
   }
 
   /** Starts {@code flink run JAR ARGS}, whose process stays until the jar's main method returns. */
   public ChildProcess run(String... args) {
-    return client().args("run", jar.toString()).args(args).start();
+    return flink.client().args("run", jar.toString()).args(args).start();
   }
 
   /** Waits for a job that no earlier call has returned, and returns it. */
