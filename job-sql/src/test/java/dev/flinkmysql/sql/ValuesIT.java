@@ -186,6 +186,9 @@ class ValuesIT {
     assertThat(scripts.failure(insert + "(2, 'too long', 1)"))
         .contains("test.sql:2: ", db.name() + ".t", "column 'name'");
     assertThat(scripts.failure(insert + "(2, 'b', 123.45)")).contains("column 'price'");
+    String declared = "CREATE TABLE t (id INT, price DECIMAL(4, 2)) " + jdbc("t");
+    assertThat(scripts.failure(declared + "; INSERT INTO t VALUES (2, 123.45)"))
+        .contains("column 'price'");
     assertThat(scripts.failure(insert + "(2, 'a', 2)")).contains("another row", "[name]");
 
     assertThat(flink.jobs()).allMatch(job -> job.restarts() == 0);

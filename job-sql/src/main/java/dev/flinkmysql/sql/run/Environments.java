@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.Configuration;
@@ -25,7 +26,7 @@ final class Environments {
   private final Configuration base;
   private final MySqlTables connectors;
   private final Consumer<TableEnvironment> functions;
-  private final List<Consumer<TableEnvironment>> declarations = new ArrayList<>();
+  private final List<BiConsumer<TableEnvironment, Setup>> declarations = new ArrayList<>();
   private final Map<Setup, TableEnvironment> environments = new HashMap<>();
   private final Map<Setup, Integer> told = new HashMap<>();
   private boolean hasStreamingViews;
@@ -36,7 +37,7 @@ final class Environments {
     this.functions = functions;
   }
 
-  void declare(Consumer<TableEnvironment> declaration) {
+  void declare(BiConsumer<TableEnvironment, Setup> declaration) {
     declarations.add(declaration);
   }
 
@@ -50,7 +51,7 @@ final class Environments {
     connectors.watch(new Usage(Map.of()));
     for (int i = told.getOrDefault(setup, 0); i < declarations.size(); i++) {
       try {
-        declarations.get(i).accept(tables);
+        declarations.get(i).accept(tables, setup);
       } catch (RuntimeException e) {
         if (!setup.batch()) {
           throw e;

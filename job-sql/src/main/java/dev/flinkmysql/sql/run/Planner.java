@@ -3,7 +3,6 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.jdbc.Usage;
 import dev.flinkmysql.sql.script.Statement;
-import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.table.api.TableEnvironment;
@@ -27,10 +26,9 @@ final class Planner {
   }
 
   /** Batch mode where all sources are bounded, unless the user has set a mode. */
-  Setup decide(Statement statement, Kind kind, Map<String, String> settings) {
-    Setup batch = new Setup(settings, true, Recovery.NONE, false);
-    Setup streaming = new Setup(settings, false, Recovery.NONE, false);
-    RuntimeExecutionMode mode = environments.requestedMode(settings);
+  Setup decide(Statement statement, Kind kind, Setup streaming) {
+    Setup batch = streaming.inBatchMode();
+    RuntimeExecutionMode mode = environments.requestedMode(streaming.settings());
 
     Plan plan;
     try {
@@ -41,14 +39,14 @@ final class Planner {
       }
       // Batch mode rejects an unbounded source while it validates, and a missing feature later.
       return ExceptionUtils.findThrowable(notInBatch, ValidationException.class).isPresent()
-          ? unbounded(statement, kind, settings)
+          ? unbounded(statement, kind, streaming)
           : bounded(kind, streaming, plan(statement, kind, streaming));
     }
     if (mode == RuntimeExecutionMode.STREAMING || environments.hasStreamingViews()) {
       Plan streamed = planIfPossible(statement, kind, streaming, mode);
       // A view that batch mode lacks can hide a table of the same name.
       if (streamed != null && !streamed.usage().hasSourcesOf(plan.usage())) {
-        return unbounded(statement, kind, settings);
+        return unbounded(statement, kind, streaming);
       }
     }
     return bounded(kind, mode == RuntimeExecutionMode.STREAMING ? streaming : batch, plan);
@@ -57,14 +55,13 @@ final class Planner {
   private static Setup bounded(Kind kind, Setup setup, Plan plan) {
     boolean repeatable =
         kind == Kind.INSERT && plan.usage().canRepeat() && !RANDOM.matcher(plan.text()).find();
-    return repeatable ? new Setup(setup.settings(), setup.batch(), Recovery.RESTART, false) : setup;
+    return repeatable ? setup.with(Recovery.RESTART) : setup;
   }
 
   /** With checkpoints, a query would show its rows only as each one completes. */
-  private Setup unbounded(Statement statement, Kind kind, Map<String, String> settings) {
+  private Setup unbounded(Statement statement, Kind kind, Setup streaming) {
     Setup setup =
-        new Setup(
-            settings, false, kind == Kind.INSERT ? Recovery.CHECKPOINTS : Recovery.NONE, true);
+        streaming.unbounded().with(kind == Kind.INSERT ? Recovery.CHECKPOINTS : Recovery.NONE);
     Usage usage = plan(statement, kind, setup).usage();
     if (kind == Kind.INSERT && !usage.keylessSinks().isEmpty() && !acceptDuplicates) {
       throw new Refusal(

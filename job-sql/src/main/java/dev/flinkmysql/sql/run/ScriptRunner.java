@@ -9,15 +9,21 @@ import dev.flinkmysql.sql.jdbc.MySqlTables;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.script.WideDecimals;
 import java.io.PrintStream;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
+import java.util.stream.Collectors;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.slf4j.Logger;
@@ -36,6 +42,7 @@ public final class ScriptRunner {
   private final PrintStream out;
   private final Passwords passwords = new Passwords();
   private final Settings settings = new Settings();
+  private final Set<String> narrowTables = new HashSet<>();
   private final MySqlTables connectors;
   private final Environments rehearsal;
   private final Environments live;
@@ -82,14 +89,14 @@ public final class ScriptRunner {
   }
 
   private Step rehearse(Statement statement, Kind kind) {
-    Setup plain = new Setup(settings.values(), false, Recovery.NONE, false);
+    Setup plain = Setup.plain(settings.values(), Set.of());
     return switch (kind) {
       case SETTING -> {
         rehearsal.requestedMode(settings.values()); // Flink objects to a malformed value here.
         yield () -> {};
       }
       case DECLARATION -> {
-        Consumer<TableEnvironment> declaration = declaration(statement);
+        BiConsumer<TableEnvironment, Setup> declaration = declaration(statement);
         rehearsal.declare(declaration);
         rehearsal.get(plain);
         yield () -> live.declare(declaration);
@@ -99,7 +106,12 @@ public final class ScriptRunner {
         yield () -> jobs.run(statement, kind, plain);
       }
       case EXPLAIN, QUERY, INSERT -> {
-        Setup setup = planner.decide(statement, kind, settings.values());
+        Set<String> widened =
+            InsertTargets.of(statement, rehearsal.get(plain)).keySet().stream()
+                .map(ObjectIdentifier::getObjectName)
+                .filter(narrowTables::contains)
+                .collect(Collectors.toSet());
+        Setup setup = planner.decide(statement, kind, Setup.plain(settings.values(), widened));
         yield () -> jobs.run(statement, kind, setup);
       }
     };
@@ -108,9 +120,16 @@ public final class ScriptRunner {
   /**
    * The stock JDBC catalog would go round the wrappers, and another kind would be changed twice.
    */
-  private Consumer<TableEnvironment> declaration(Statement statement) {
+  private BiConsumer<TableEnvironment, Setup> declaration(Statement statement) {
     if (!statement.startsWith("CREATE", "CATALOG")) {
-      return tables -> tables.executeSql(statement.sql());
+      Optional<WideDecimals> wide = WideDecimals.of(statement);
+      wide.ifPresent(w -> narrowTables.add(w.table()));
+      return (tables, setup) ->
+          tables.executeSql(
+              wide.filter(w -> setup.widened().contains(w.table()))
+                  .map(WideDecimals::ddl)
+                  .orElse(statement)
+                  .sql());
     }
     Map<String, String> given = statement.optionValues();
     if (!"jdbc".equals(given.remove("type")) || !given.containsKey("base-url")) {
@@ -124,7 +143,7 @@ public final class ScriptRunner {
         url.replaceFirst("^(.*?//[^/?]*)/?(?=\\?|$)", "$1/" + Matcher.quoteReplacement(database)));
     String name =
         statement.tokens().get(statement.startsWith("CREATE", "CATALOG", "IF") ? 5 : 2).value();
-    return tables -> connectors.addCatalog(tables, name, given);
+    return (tables, setup) -> connectors.addCatalog(tables, name, given);
   }
 
   private Statement modern(Statement statement) {

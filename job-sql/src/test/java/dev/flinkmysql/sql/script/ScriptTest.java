@@ -116,6 +116,16 @@ class ScriptTest {
   }
 
   @Test
+  void onlyTheDecimalColumnsOfAJdbcTableAreWidened() {
+    String ddl =
+        "CREATE TABLE db.`t` (a decimal(%s, 2), b NUMERIC%s, c AS CAST(a AS DECIMAL(3))) WITH ('connector' = '%s')";
+
+    assertThat(WideDecimals.of(one(ddl.formatted(4, "", "jdbc"))))
+        .contains(new WideDecimals("t", one(ddl.formatted(38, "(38)", "jdbc"))));
+    assertThat(WideDecimals.of(one(ddl.formatted(4, "", "kafka")))).isEmpty();
+  }
+
+  @Test
   void oldOptionsGetTheirNewNames() {
     Statement old =
         one(
