@@ -57,7 +57,7 @@ class ClusterIT {
     Path script =
         Scripts.file(
             """
-            USE CATALOG mysql; SET parallelism.default = 1;
+            USE CATALOG mysql; SET parallelism.default = 1; SET execution.runtime-mode = streaming;
             INSERT INTO dst SELECT * FROM src;
             INSERT INTO dst VALUES (0, REPEAT('x', 1001));
             """);
