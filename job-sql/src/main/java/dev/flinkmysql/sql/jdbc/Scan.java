@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.MySql;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -90,7 +91,7 @@ final class Scan implements Source<RowData, JdbcSourceSplit, JdbcSourceEnumerato
       /** The reader's thread may be waiting for MySQL, and cannot be interrupted there. */
       @Override
       public void close() throws Exception {
-        latest.get().closeConnection();
+        Objects.requireNonNull(latest.get()).closeConnection();
         super.close();
       }
     };
