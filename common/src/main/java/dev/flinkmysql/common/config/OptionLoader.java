@@ -45,8 +45,8 @@ public final class OptionLoader {
       int equals = arg.indexOf('=');
       if (arg.startsWith("-D") && equals > 2) {
         flink.put(arg.substring(2, equals), arg.substring(equals + 1));
-      } else if (!arg.startsWith("--")) {
-        // Not echoed: it may be the second word of a password.
+      } else if (!arg.matches("(?s)--[^\\s=]*(=.*)?")) {
+        // Not echoed: it may be the second word of a password, or a key and its value in one.
         throw new Refusal(
             "Argument %d is neither --KEY VALUE nor -DKEY=VALUE. Quote a value that holds a space or *."
                 .formatted(i + 1));
@@ -110,10 +110,13 @@ public final class OptionLoader {
                         ? lower.startsWith(Options.prefix(o))
                         : lower.equals(o.key()))
             .findFirst();
+    // What follows a key's last letter may be its value, joined to it by mistake.
+    String shown = key.replaceFirst("(?s)[\\s:=].*", "...");
     return match.orElseThrow(
         () ->
             new Refusal(
-                "Unknown option %s. Did you mean %s? See --help.".formatted(key, nearest(lower))));
+                "Unknown option %s. Did you mean %s? See --help."
+                    .formatted(shown, nearest(lower))));
   }
 
   private String nearest(String key) {

@@ -28,7 +28,7 @@ record JdbcUrl(String scheme, String hosts, String database, Map<String, String>
           "(?i)(?:jdbc:)?(?<scheme>mysql[a-z+:]*://)(?:(?<user>[^:@/?]*)(?::(?<password>[^?/]*))?@)?"
               + "(?<hosts>"
               + "(?:(?:[\\w.-]+|\\[[\\w:.%]+])(?::\\d{1,5})?,?){1,32}+"
-              + ")(?:/(?<database>[^?/@]*)/?)?(?:\\?(?<query>.*))?");
+              + ")(?:/(?<database>[^?/@&;=]*)/?)?(?:\\?(?<query>.*))?");
 
   private static final Set<String> KEPT_CATEGORIES =
       Set.of(
@@ -53,6 +53,10 @@ record JdbcUrl(String scheme, String hosts, String database, Map<String, String>
     for (String pair : Optional.ofNullable(parts.group("query")).orElse("").split("&(amp;)?")) {
       String[] keyAndValue = pair.split("=", 2);
       if (keyAndValue.length == 2) {
+        // The driver would show such a value in its error.
+        if (keyAndValue[1].matches("(?i).*[;?,\\s]password=.*")) {
+          throw new Refusal("Separate the parameters of the MySQL URL with &.");
+        }
         keptKey(keyAndValue[0].strip()).ifPresent(k -> properties.put(k, decode(keyAndValue[1])));
       }
     }
@@ -65,21 +69,29 @@ record JdbcUrl(String scheme, String hosts, String database, Map<String, String>
 
   /**
    * The driver's other settings change values or hide failures (serverTimezone, autoReconnect,
-   * zeroDateTimeBehavior, ...) and are dropped. The driver ignores a key in the wrong letter case,
-   * which for {@code sslmode} would weaken TLS, so the case is put right. A key that it does not
-   * know may belong to a socket factory, and stays.
+   * zeroDateTimeBehavior, ...) and are dropped. The driver ignores a key in another spelling, which
+   * for {@code ssl-mode} would weaken TLS, so the spelling is put right. Any other key that it does
+   * not know may belong to a socket factory, and stays.
    */
   private static Optional<String> keptKey(String typed) {
+    String letters = typed.replaceAll("[-_]", "");
     Optional<PropertyKey> known =
         Arrays.stream(PropertyKey.values())
-            .filter(k -> typed.equalsIgnoreCase(k.getKeyName()))
+            .filter(k -> letters.equalsIgnoreCase(k.getKeyName()))
             .findFirst();
+    if (known.isEmpty() && letters.matches("(?i)(ssl|tls)\\w*")) {
+      throw new Refusal(
+          "The driver has no URL parameter %s, and would ignore it. Use sslMode and trustCertificateKeyStoreUrl."
+              .formatted(typed));
+    }
     if (known.isEmpty()) {
       return typed.equalsIgnoreCase("serverTimezone") ? Optional.empty() : Optional.of(typed);
     }
     PropertyDefinition<?> definition = PropertyDefinitions.getPropertyDefinition(known.get());
     boolean kept = definition != null && KEPT_CATEGORIES.contains(definition.getCategory());
-    return known.filter(key -> kept).map(PropertyKey::getKeyName);
+    return known
+        .filter(key -> kept || key == PropertyKey.failOverReadOnly)
+        .map(PropertyKey::getKeyName);
   }
 
   private static String decode(String text) {

@@ -35,6 +35,8 @@ public final class MySql implements Serializable {
           "preserveInstants", "false",
           "tinyInt1isBit", "false",
           "yearIsDateType", "false",
+          // The driver's stand-in for a prepare that failed sends the bytes of 25 as x'3235'.
+          "emulateUnsupportedPstmts", "false",
           "allowMultiQueries", "false",
           "allowLoadLocalInfile", "false",
           "sessionVariables",

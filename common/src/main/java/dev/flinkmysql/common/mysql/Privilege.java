@@ -30,7 +30,8 @@ public enum Privilege {
     for (Privilege privilege : needed) {
       String probe = privilege.probe.formatted(table.name().sql(), table.columns().get(0).sql());
       try {
-        Sql.execute(connection, "PREPARE probe FROM ?", probe);
+        Sql.execute(connection, "SET @probe = ?", probe);
+        Sql.execute(connection, "PREPARE probe FROM @probe");
       } catch (SQLException e) {
         if (!isDenied(e)) {
           throw e;

@@ -14,11 +14,14 @@ public final class SqlErrors {
           MysqlErrorNumbers.ER_QUERY_INTERRUPTED,
           MysqlErrorNumbers.ER_SESSION_WAS_KILLED,
           MysqlErrorNumbers.ER_CLIENT_INTERACTION_TIMEOUT,
+          MysqlErrorNumbers.ER_TOO_MANY_USER_CONNECTIONS,
+          MysqlErrorNumbers.ER_USER_LIMIT_REACHED,
+          MysqlErrorNumbers.ER_MAX_PREPARED_STMT_COUNT_REACHED,
           MysqlErrorNumbers.ER_TABLE_DEF_CHANGED);
 
   private SqlErrors() {}
 
-  /** Whether the same work can succeed later: a lost connection, an outage or a lock conflict. */
+  /** Whether the same work can succeed later: after an outage, a lock conflict or a full quota. */
   public static boolean isTransient(SQLException e) {
     // An oversized packet is reported as a broken connection, but would break the next one too.
     return TRANSIENT.contains(e.getErrorCode())

@@ -102,6 +102,15 @@ class OptionLoaderTest {
   }
 
   @Test
+  void aPasswordThatIsJoinedToItsKeyIsNotShown() {
+    for (String joined : List.of("--mysql.password hunter2", "--mysql.password:hunter2")) {
+      assertThatExceptionOfType(Refusal.class)
+          .isThrownBy(() -> load(joined, "--bounded"))
+          .withMessageNotContaining("hunter2");
+    }
+  }
+
+  @Test
   void switchesFamiliesAndFlinkSettingsAreToldApart() {
     Options options = load("--bounded", "-Dparallelism.default=3", "--VAR.Day=a=b");
 

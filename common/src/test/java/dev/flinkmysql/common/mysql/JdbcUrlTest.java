@@ -20,7 +20,7 @@ class JdbcUrlTest {
   void settingsThatChangeValuesAreDroppedAndTlsIsKept() {
     JdbcUrl url =
         JdbcUrl.parse(
-            " MySQL://db:3307/shop?serverTimezone=UTC&amp;sslmode=VERIFY_CA&useSSL=true"
+            " MySQL://db:3307/shop?serverTimezone=UTC&amp;ssl-mode=VERIFY_CA&usessl=true"
                 + "&characterEncoding=utf8&autoReconnect=true&zeroDateTimeBehavior=ROUND\n");
 
     assertThat(url)
@@ -39,6 +39,9 @@ class JdbcUrlTest {
         "jdbc:postgresql://db/shop?password=hunter2",
         "jdbc:mysql://app:hunter2/x@db/shop",
         "jdbc:mysql://app:hunter2@db:3306",
+        "jdbc:mysql://db/shop&user=app&password=hunter2",
+        "jdbc:mysql://db/shop?useSSL=false;password=hunter2",
+        "jdbc:mysql://db/shop?ssl-ca=ca.pem&password=hunter2",
         "jdbc:mysql://db/shop?password=hunter2%"
       })
   void aMalformedUrlIsRefusedWithoutItsPassword(String url) {
