@@ -21,6 +21,7 @@ CREATE TABLE flink_periodic_rounds (
   target_table VARCHAR(64) NOT NULL PRIMARY KEY,
   source VARCHAR(255) NOT NULL,
   ownership ENUM('created', 'adopted', 'shared') NOT NULL,
+  table_created_at TIMESTAMP NULL,
   round BIGINT,
   started_at TIMESTAMP(3) NULL,
   finished_at TIMESTAMP(3) NULL,
@@ -35,9 +36,9 @@ CREATE TABLE flink_periodic_rounds (
   attempt_writers_done JSON
 ) COLLATE utf8mb4_bin COMMENT 'format 1';
 INSERT INTO flink_periodic_rounds VALUES
-  ('user_copy', CONCAT(DATABASE(), '.user on ', @@server_uuid), 'created', 1,
-   '2026-12-30 01:58:42.270', '2026-12-30 01:58:42.393', 3, 3, 0,
+  ('user_copy', CONCAT(DATABASE(), '.user on ', @@server_uuid), 'created',
+   '2026-12-30 01:58:41', 1, '2026-12-30 01:58:42.270', '2026-12-30 01:58:42.393', 3, 3, 0,
    1798595922269, '2026-12-30 01:58:42.270', 3, 0, 2, '{"w0": 1, "w1": 1}'),
-  ('user_stats', CONCAT('an analysis of ', DATABASE(), '.user on ', @@server_uuid), 'created', 1,
-   '2026-12-30 01:58:42.587', '2026-12-30 01:58:42.804', 3, 1, 0,
+  ('user_stats', CONCAT('an analysis of ', DATABASE(), '.user on ', @@server_uuid), 'created',
+   '2026-12-30 01:58:41', 1, '2026-12-30 01:58:42.587', '2026-12-30 01:58:42.804', 3, 1, 0,
    1798595922587, '2026-12-30 01:58:42.587', 1, 0, 1, '{"w0": 1}');

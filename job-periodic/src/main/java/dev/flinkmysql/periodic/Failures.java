@@ -2,6 +2,7 @@ package dev.flinkmysql.periodic;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.SqlErrors;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Set;
@@ -22,8 +23,10 @@ public final class Failures {
 
   public static RuntimeException of(SQLException e, String doing) {
     String state = Objects.toString(e.getSQLState(), "");
-    if (FATAL_CODES.contains(e.getErrorCode())
-        || FATAL_CLASSES.stream().anyMatch(state::startsWith)) {
+    boolean needsAPerson =
+        FATAL_CODES.contains(e.getErrorCode())
+            || FATAL_CLASSES.stream().anyMatch(state::startsWith);
+    if (needsAPerson && !SqlErrors.isTransient(e)) {
       return stop(doing + " failed: " + e.getMessage() + ".", "Correct that");
     }
     return new IllegalStateException(doing + " failed", e);

@@ -9,7 +9,7 @@ final class MirrorJob {
   private MirrorJob() {}
 
   static void define(StreamExecutionEnvironment env, Options options) {
-    Mirror mirror = Mirror.prepare(options);
+    Mirror mirror = Mirror.prepare(options, env.getConfiguration());
 
     // Nothing changes a batch once it is emitted, so Flink need not copy it between operators.
     env.getConfig().enableObjectReuse();

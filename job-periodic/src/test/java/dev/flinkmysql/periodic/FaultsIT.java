@@ -123,6 +123,20 @@ class FaultsIT {
     assertThat(job.metric("readRetries")).isPositive();
   }
 
+  @Test
+  void aServerThatCanPrepareNoStatementForAWhile() {
+    RunningJob job = flink.start(scenario.mirror());
+    scenario.awaitRounds(1);
+
+    db.setGlobal("max_prepared_stmt_count", 0);
+    scenario.addUsers(1, 10);
+    Await.until("a retry", () -> job.metric("writeRetries") > 0);
+    db.setGlobal("max_prepared_stmt_count", 1_000);
+
+    scenario.awaitConverged();
+    assertThat(job.metric("rowsWritten")).isLessThanOrEqualTo(10);
+  }
+
   private void writeAtRandom(AtomicBoolean writing) {
     List<String> writes =
         List.of(

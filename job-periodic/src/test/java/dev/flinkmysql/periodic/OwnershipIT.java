@@ -3,12 +3,15 @@ package dev.flinkmysql.periodic;
 import static dev.flinkmysql.periodic.RefusalsIT.refusal;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
+import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
 import java.util.Arrays;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -76,6 +79,28 @@ class OwnershipIT {
     createForeignTarget();
 
     assertThat(refusal(scenario.mirrorArgs())).contains("does not own");
+  }
+
+  @Test
+  void aTableThatTookTheNameOfAnAdoptedOneIsRefused() {
+    db.execute("CREATE TABLE user_copy LIKE user");
+    runOnce();
+    Await.until("a later second", () -> scenario.ledger("NOW() > table_created_at").number() == 1);
+    db.execute("DROP TABLE user_copy");
+    createForeignTarget();
+
+    assertThat(refusal(scenario.mirrorArgs())).contains("altered or replaced");
+  }
+
+  @Test
+  void aJobManagerThatRunsMainAgainDoesNotRefuseTheJobThatItRecovers() {
+    flink.start(scenario.mirror());
+    scenario.awaitRounds(1);
+    Flink.Wiring inApplicationMode =
+        scenario.mirror("-Dexecution.target=embedded", "-Dhigh-availability.type=kubernetes");
+
+    assertThatNoException()
+        .isThrownBy(() -> inApplicationMode.define(new StreamExecutionEnvironment()));
   }
 
   @Test

@@ -104,7 +104,9 @@ public final class Analysis {
     Table table =
         target.check(
             connection -> {
-              Ownership ownership = Ownership.open(connection, ledger, options.get(FOREIGN_ROWS));
+              Ownership ownership =
+                  Ownership.open(
+                      connection, ledger, options.get(FOREIGN_ROWS), env.getConfiguration());
               Optional<Table> existing = Table.find(connection, targetName);
               if (existing.isPresent()) {
                 require(existing.get(), columns);

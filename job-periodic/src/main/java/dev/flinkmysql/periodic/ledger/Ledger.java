@@ -28,6 +28,7 @@ public record Ledger(List<TableName> targets) implements Serializable {
         target_table VARCHAR(64) NOT NULL PRIMARY KEY,
         source VARCHAR(255) NOT NULL,
         ownership ENUM('created', 'adopted', 'shared') NOT NULL,
+        table_created_at TIMESTAMP NULL,
         round BIGINT,
         started_at TIMESTAMP(3) NULL,
         finished_at TIMESTAMP(3) NULL,

@@ -12,22 +12,27 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.HighAvailabilityOptions;
+import org.apache.flink.configuration.ReadableConfig;
 
 /**
  * Decides, before the job starts, whether it may write to and delete from its targets. It owns a
  * target that it created or found empty.
  */
 public final class Ownership {
-  /** Tells a table that the job created from another that has since taken its name. */
+  /**
+   * Tells a table that the job created from another that has since taken its name. An adopted table
+   * is known by its time of creation instead, which MySQL also renews at each ALTER.
+   */
   private static final String MARK = "Kept by a periodic Flink job: see " + Ledger.TABLE;
 
   private final Connection connection;
   private final Ledger ledger;
   private final ForeignRows choice;
 
-  private record Entry(String source, String ownership) {}
+  private record Entry(String source, String ownership, boolean sameCreation) {}
 
   private Ownership(Connection connection, Ledger ledger, ForeignRows choice) {
     this.connection = connection;
@@ -36,11 +41,12 @@ public final class Ownership {
   }
 
   /** Refuses while another instance runs. The connection holds the targets' locks from here on. */
-  public static Ownership open(Connection connection, Ledger ledger, ForeignRows choice)
+  public static Ownership open(
+      Connection connection, Ledger ledger, ForeignRows choice, ReadableConfig flink)
       throws SQLException {
     // The wait is for the server to notice that a killed job's connection has closed.
     Optional<String> conflict = TargetLock.take(connection, ledger, 2);
-    if (conflict.isPresent()) {
+    if (conflict.isPresent() && !mayBeThisJob(flink)) {
       throw new Refusal(conflict.get());
     }
     Table table = Privilege.createIfMissing(connection, ledger.name(), Ledger.DEFINITION);
@@ -54,7 +60,9 @@ public final class Ownership {
     target.requireInnoDb();
     Privilege.require(connection, target, SELECT, INSERT, UPDATE, DELETE);
     boolean marked = isMarked(name);
-    Optional<Entry> entry = entry(name).filter(e -> marked || !e.ownership().equals("created"));
+    Optional<Entry> recorded = entry(name);
+    Optional<Entry> entry =
+        recorded.filter(e -> e.ownership().equals("created") ? marked : e.sameCreation());
     SideEffects.refuse(connection, name, /* firstUse= */ !marked && entry.isEmpty());
     if (choice != ForeignRows.REFUSE) {
       return;
@@ -64,7 +72,12 @@ public final class Ownership {
       throw notOurs(name + " belongs to another source, " + owner.get());
     }
     if (owner.isEmpty() && hasRows(name)) {
-      throw notOurs(name + " holds rows that this job does not own");
+      throw notOurs(
+          name
+              + " holds rows that this job does not own"
+              + (recorded.equals(entry)
+                  ? ""
+                  : ", as it was altered or replaced since the last start"));
     }
   }
 
@@ -82,30 +95,52 @@ public final class Ownership {
         connection,
         "INSERT INTO "
             + ledger.name().sql()
-            + " (target_table, source, ownership) VALUES (?, ?, ?) AS new"
-            + " ON DUPLICATE KEY UPDATE source = new.source, ownership = new.ownership",
+            + " (target_table, source, ownership, table_created_at) VALUES (?, ?, ?, ?) AS new"
+            + " ON DUPLICATE KEY UPDATE source = new.source, ownership = new.ownership,"
+            + " table_created_at = new.table_created_at",
         name.name(),
         source,
-        choice == ForeignRows.KEEP ? "shared" : ownership);
+        choice == ForeignRows.KEEP ? "shared" : ownership,
+        describe(name, "create_time"));
     return target;
   }
 
+  /**
+   * In application mode, a new JobManager runs main again while it recovers the job. A true second
+   * instance then fails at its first round, which needs the lock.
+   */
+  private static boolean mayBeThisJob(ReadableConfig flink) {
+    return "embedded".equals(flink.get(DeploymentOptions.TARGET))
+        && !flink.get(HighAvailabilityOptions.HA_MODE).equalsIgnoreCase("none");
+  }
+
   private Optional<Entry> entry(TableName name) throws SQLException {
-    String sql = "SELECT source, ownership FROM " + ledger.name().sql() + " WHERE target_table = ?";
-    return Sql.query(connection, sql, r -> new Entry(r.getString(1), r.getString(2)), name.name())
+    return Sql.query(
+            connection,
+            "SELECT source, ownership, table_created_at = ? FROM "
+                + ledger.name().sql()
+                + " WHERE target_table = ?",
+            row -> new Entry(row.getString(1), row.getString(2), row.getBoolean(3)),
+            describe(name, "create_time"),
+            name.name())
         .stream()
         .findFirst();
   }
 
   private boolean isMarked(TableName name) throws SQLException {
+    return describe(name, "table_comment").equals(MARK);
+  }
+
+  private String describe(TableName name, String property) throws SQLException {
     return Sql.query(
             connection,
-            "SELECT table_comment FROM information_schema.tables"
-                + " WHERE table_schema = ? AND table_name = ?",
+            "SELECT CAST("
+                + property
+                + " AS CHAR) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
             row -> row.getString(1),
             name.database(),
             name.name())
-        .equals(List.of(MARK));
+        .get(0);
   }
 
   private boolean hasRows(TableName name) throws SQLException {

@@ -29,6 +29,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.configuration.ReadableConfig;
 import org.jspecify.annotations.Nullable;
 
 /** The two ends of a mirror whose tables have been checked, and created where they were missing. */
@@ -43,7 +44,7 @@ public record Mirror(RoundSource<Changes> differences, Sink<Changes> sink) {
       TableName target,
       String definition) {}
 
-  public static Mirror prepare(Options options) {
+  public static Mirror prepare(Options options, ReadableConfig flink) {
     MySql source = PeriodicOptions.source(options);
     MySql target = PeriodicOptions.target(options);
     Schedule schedule = PeriodicOptions.schedule(options);
@@ -54,7 +55,7 @@ public record Mirror(RoundSource<Changes> differences, Sink<Changes> sink) {
         source.check(c -> checkSources(c, sourceNames(c, names, source), target, options));
     Ledger ledger = new Ledger(pairs.stream().map(Pair::target).toList());
     List<MirroredTable> tables =
-        target.check(c -> claimTargets(c, pairs, Ownership.open(c, ledger, choice)));
+        target.check(c -> claimTargets(c, pairs, Ownership.open(c, ledger, choice, flink)));
 
     Progress.say(
         "Mirroring %s from %s to %s"

@@ -40,12 +40,21 @@ record Reconciler(
     if (chunk.changedSince() != Chunk.EVERY_ROW) {
       return new Reads(copyChanged(inChunk), 0);
     }
-    Checksum held = target.call(c -> table.checksum(c, table.target().name(), inChunk));
-    if (held.rows() == 0) {
+    if (!targetHasMoreThan(0)) {
       return new Reads(fetch(inChunk, !table.uncertainColumns().isEmpty(), this::write), 0);
     }
     Checksum wanted = source.call(c -> table.checksum(c, table.source().name(), inChunk));
-    return new Reads(wanted.equals(held) ? 0 : repairInParts(), wanted.rows());
+    // After a purge of the source, a chunk may span more of the target than one query can hash.
+    boolean equal =
+        !targetHasMoreThan(wanted.rows())
+            && wanted.equals(target.call(c -> table.checksum(c, table.target().name(), inChunk)));
+    return new Reads(equal ? 0 : repairInParts(), wanted.rows());
+  }
+
+  private boolean targetHasMoreThan(long rows) throws SQLException {
+    return target
+        .call(c -> table.key().nth(c, table.target().name(), chunk.range(), rows + 1))
+        .isPresent();
   }
 
   /** The overlap reads rows again, so the target is asked before any is written. */
