@@ -40,7 +40,7 @@ class CommandLineIT {
         .hasLineCount(2);
     assertThat(db.table("user_copy")).hasSameRowsAs(db.table("user"));
     assertThat(directory.resolve(".flink-state")).isEmptyDirectory();
-    assertThat(directory.resolve("log/periodic.log"))
+    assertThat(directory.resolve("log/" + PeriodicJob.JOB.command().name() + ".log"))
         .content()
         .isNotEmpty()
         .doesNotContain(db.password());
