@@ -14,7 +14,9 @@ import dev.flinkmysql.testkit.Row;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -101,7 +103,8 @@ class LessonsIT {
   }
 
   @Test
-  void kafkaWindowsSurviveBadMessagesAndALostConnection(@Partitions(1) Topic topic) {
+  void kafkaWindowsSurviveBadMessagesAndALostConnection(@Partitions(1) Topic topic)
+      throws IOException {
     topic.send(
         click("a", "03:04:05"),
         "not json",
@@ -111,6 +114,12 @@ class LessonsIT {
         click("b", "03:04:30"),
         click("a", "03:05:10"));
     topic.sendTombstone();
+    assertThat(
+            scripts.refusal(
+                Files.readString(EXAMPLES.resolve("4-kafka-windows.sql"))
+                    .replace("${topic}", "typo"),
+                kafka(topic)))
+        .contains("Cannot read the topic typo");
     scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic));
     Row a = row("2026-01-02 03:04:00", "a", 2);
     Row b = row("2026-01-02 03:04:00", "b", 1);

@@ -127,6 +127,7 @@ class RunnerIT {
         "keyless has no key",
         "--accept-duplicates"
       },
+      {ENDLESS + "INSERT INTO b SELECT RAND_INTEGER(9), 'x' FROM ticks", "may give them new keys"},
       {
         ENDLESS + "INSERT INTO b SELECT id, name FROM ticks JOIN a ON n = id",
         "cannot scan",

@@ -236,6 +236,40 @@ class ValuesIT {
     assertThat(db.table("totals")).hasRows(row("alice", 30));
   }
 
+  @Test
+  void aValueThatMySqlWouldRoundFailsWithItsColumn() {
+    db.execute("CREATE TABLE t (ts DATETIME, n INT)");
+    String insert =
+        "CREATE TABLE t (ts TIMESTAMP(3), n DECIMAL(9, 1)) WITH ('connector' = 'jdbc', 'url' = '${mysql.url}?useSSL=true', 'table-name' = 't');"
+            + "INSERT INTO t VALUES (TIMESTAMP '2026-12-31 23:59:59.%s', %s)";
+
+    assertThat(scripts.failure(insert.formatted("600", "2.0"))).contains("`ts`", "would round");
+    assertThat(scripts.failure(insert.formatted("000", "2.5"))).contains("`n`", "would round");
+    scripts.run(insert.formatted("000", "2.0"));
+    assertThat(db.table("t")).hasRows(row("2026-12-31 23:59:59", 2));
+  }
+
+  @Test
+  void aUniqueKeyServesWhenAnInsertLeavesOutThePrimaryKey() {
+    db.execute(
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(9) NOT NULL UNIQUE, total INT)",
+        "INSERT INTO t VALUES (1, 'a', 1)");
+    scripts.run("USE CATALOG mysql; INSERT INTO t (name, total) VALUES ('a', 2)");
+    assertThat(db.table("t")).hasRows(row(1, "a", 2));
+  }
+
+  @Test
+  void aLookupKeyThatTheColumnCannotHoldFindsNothing() {
+    db.execute("CREATE TABLE t (name VARCHAR(9) CHARSET latin1); INSERT INTO t VALUES ('a')");
+    String script =
+        """
+        USE CATALOG mysql;
+        SELECT t.name FROM (SELECT k, PROCTIME() AS p FROM (VALUES ('王'), ('a')) AS v (k)) AS s
+        JOIN t FOR SYSTEM_TIME AS OF s.p ON s.k = t.name
+        """;
+    assertThat(rows(scripts.run(script))).containsExactly(row("a"));
+  }
+
   private List<String> columns() {
     return db.query(
             "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'awkward'")

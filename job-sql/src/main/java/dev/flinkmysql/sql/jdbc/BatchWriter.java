@@ -33,7 +33,7 @@ final class BatchWriter implements SinkWriter<RowData> {
   private final Connections connections;
   private final Output output;
   private final Counter sent;
-  private final boolean keyIsText;
+  private final boolean keysCanCollide;
   private volatile boolean closed;
   private long bytes;
   private boolean lastWasDelete;
@@ -42,7 +42,7 @@ final class BatchWriter implements SinkWriter<RowData> {
       MySql mysql, WritePlan plan, JdbcExecutionOptions batching, SinkWriterMetricGroup metrics)
       throws IOException {
     this.plan = plan;
-    this.keyIsText = !plan.textKey().isEmpty();
+    this.keysCanCollide = plan.keysCanCollide();
     this.sent = metrics.getNumRecordsSendCounter();
     this.connections = new Connections(mysql, metrics.counter("retries"));
     this.output = new Output(batching);
@@ -54,8 +54,8 @@ final class BatchWriter implements SinkWriter<RowData> {
   public void write(RowData row, Context context) throws IOException {
     boolean delete =
         row.getRowKind() == RowKind.DELETE || row.getRowKind() == RowKind.UPDATE_BEFORE;
-    // A batch deletes last, but alice must be gone before Alice can take her key.
-    if (bytes >= BATCH_BYTES || (keyIsText && lastWasDelete && !delete)) {
+    // A batch deletes last, but a row must be gone before another can take its unique value.
+    if (bytes >= BATCH_BYTES || (keysCanCollide && lastWasDelete && !delete)) {
       flush(false);
     }
     lastWasDelete = delete;
@@ -63,7 +63,7 @@ final class BatchWriter implements SinkWriter<RowData> {
     GenericRowData parameters = new GenericRowData(row.getRowKind(), plan.written().size());
     for (int i = 0; i < parameters.getArity(); i++) {
       int position = plan.written().get(i);
-      Object value = plan.fields().get(position).parameter(row, position);
+      Object value = plan.fields().get(position).stored(row, position);
       parameters.setField(i, value);
       bytes += value instanceof String s ? s.length() : value instanceof byte[] b ? b.length : 8;
     }

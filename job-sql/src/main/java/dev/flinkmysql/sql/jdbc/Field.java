@@ -89,6 +89,38 @@ record Field(TableName table, Column column, LogicalType type) implements Serial
     return value;
   }
 
+  /**
+   * The value to store. Even in strict mode, MySQL would round off digits that it has no room for.
+   */
+  @Nullable Object stored(RowData row, int index) {
+    Object value = parameter(row, index);
+    if (value != null && fractionDigits(value) > column.scale()) {
+      throw new Fatal(
+          "Column %s of %s is %s, and would round %s. Round the value in the query, or widen the column."
+              .formatted(column.sql(), table, column.columnType(), value));
+    }
+    return value;
+  }
+
+  private int fractionDigits(Object value) {
+    if (value instanceof BigDecimal || value instanceof Double) {
+      boolean exact = INTEGERS.contains(column.dataType()) || column.dataType().equals("decimal");
+      // A double's last digits are noise, which only an integer column must not drop.
+      return exact && (value instanceof BigDecimal || column.scale() == 0)
+          ? new BigDecimal(value.toString()).stripTrailingZeros().scale()
+          : 0;
+    }
+    if (value instanceof String text && TEMPORALS.contains(column.dataType())) {
+      int point = text.indexOf('.');
+      int end = text.length();
+      while (end > point + 1 && text.charAt(end - 1) == '0') {
+        end--;
+      }
+      return point < 0 ? 0 : end - point - 1;
+    }
+    return 0;
+  }
+
   /** The value as a parameter of a statement. */
   @Nullable Object parameter(RowData row, int index) {
     if (row.isNullAt(index)) {

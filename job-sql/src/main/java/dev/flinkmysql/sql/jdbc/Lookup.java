@@ -8,6 +8,7 @@ import java.sql.SQLException;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.functions.FunctionContext;
@@ -20,6 +21,9 @@ import org.apache.flink.table.functions.LookupFunction;
  */
 public final class Lookup extends LookupFunction {
   private static final long serialVersionUID = 1L;
+
+  /** MySQL's errors for a key that the column's character set or type cannot hold. */
+  private static final Set<Integer> IMPOSSIBLE_KEY = Set.of(1267, 1270, 1271, 1525, 3988);
 
   private final MySql mysql;
   private final Fields fields;
@@ -53,6 +57,9 @@ public final class Lookup extends LookupFunction {
           .filter(row -> Objects.deepEquals(keyOf(row), wanted))
           .toList();
     } catch (SQLException e) {
+      if (IMPOSSIBLE_KEY.contains(e.getErrorCode())) {
+        return List.of();
+      }
       throw new IOException("Cannot look up a row of " + fields.table(), e);
     }
   }

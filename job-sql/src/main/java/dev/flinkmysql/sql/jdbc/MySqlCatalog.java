@@ -79,10 +79,13 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
             .get()
             .targets
             .get(ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName()));
-    // An INSERT may leave out an AUTO_INCREMENT key. Its rows are then appended.
-    boolean keyLeftOut =
-        inserted != null && !inserted.isEmpty() && !inserted.containsAll(key(table));
-    List<String> key = keyLeftOut ? List.of() : key(table);
+    // An INSERT may leave out an AUTO_INCREMENT key. With no other key, its rows are appended.
+    List<String> key =
+        keys(table).stream()
+            .filter(
+                columns -> inserted == null || inserted.isEmpty() || inserted.containsAll(columns))
+            .findFirst()
+            .orElse(List.of());
     Schema.Builder schema = Schema.newBuilder();
     for (Column column : table.columns()) {
       DataType type = type(column, inserted != null);
@@ -97,13 +100,18 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
     return CatalogTable.newBuilder().schema(schema.build()).options(options).build();
   }
 
-  /** Flink has no words for a key on the first characters of a column. */
-  static List<String> key(Table table) {
-    return table
-        .primaryKey()
+  /**
+   * The unique keys of whole NOT NULL columns, which Flink can declare. The primary key is first.
+   */
+  static List<List<String>> keys(Table table) {
+    return table.uniqueKeys().stream()
         .filter(index -> index.parts().stream().allMatch(part -> part.prefix() == 0))
         .map(Index::columns)
-        .orElse(List.of());
+        .filter(
+            names ->
+                names.stream()
+                    .allMatch(n -> table.column(n).filter(c -> !c.nullable()).isPresent()))
+        .toList();
   }
 
   @Override

@@ -46,6 +46,7 @@ public final class MySqlTables
   private final @Nullable MySql configured;
   private final UnaryOperator<Map<String, String>> revealPasswords;
   private final Map<List<?>, Table> checked = new HashMap<>();
+  private final Set<Map<String, String>> checkedTopics = new HashSet<>();
   private Usage usage = new Usage(Map.of());
 
   public MySqlTables(
@@ -71,15 +72,15 @@ public final class MySqlTables
     tables.registerCatalog(name, new MySqlCatalog(name, mysql, account, () -> usage));
   }
 
-  /** The primary key in MySQL of the table that these options name. Empty if either is missing. */
-  public List<String> primaryKey(Map<String, String> tableOptions) {
+  /** The keys in MySQL of the table that these options name. None if it is missing. */
+  public List<List<String>> keys(Map<String, String> tableOptions) {
     Configuration options = Configuration.fromMap(revealPasswords.apply(tableOptions));
     FactoryUtil.validateFactoryOptions(this, options);
     MySql mysql = server(options);
     TableName name = TableName.parse(options.get(TABLE_NAME), mysql.database());
     return mysql
         .check(connection -> Table.find(connection, name))
-        .map(MySqlCatalog::key)
+        .map(MySqlCatalog::keys)
         .orElse(List.of());
   }
 
@@ -92,6 +93,10 @@ public final class MySqlTables
   public DynamicTableSource createDynamicTableSource(Context context) {
     ResolvedCatalogTable table = revealed(context);
     usage.sources.add(context.getObjectIdentifier());
+    if (connector(table).endsWith("kafka") && !checkedTopics.contains(table.getOptions())) {
+      KafkaCheck.require(table.getOptions());
+      checkedTopics.add(table.getOptions());
+    }
     if (!connector(table).equals(JDBC)) {
       return FactoryUtil.createDynamicTableSource(
           null,
@@ -143,10 +148,16 @@ public final class MySqlTables
   /** The configured account serves a table that names none, but only on the configured server. */
   private MySql server(Configuration options) {
     String url = options.get(URL);
-    MySql mysql =
-        configured != null && !options.contains(USERNAME) && url.equals(configured.address())
-            ? configured
-            : MySql.of(url, options.get(USERNAME), options.get(PASSWORD));
+    MySql mysql;
+    if (configured != null
+        && !options.contains(USERNAME)
+        && url.split("\\?", 2)[0].equals(configured.address())) {
+      mysql = url.contains("?") ? configured.at(url) : configured;
+    } else if (options.contains(USERNAME) || url.contains("user=") || url.contains("@")) {
+      mysql = MySql.of(url, options.get(USERNAME), options.get(PASSWORD));
+    } else {
+      throw new Refusal("This table needs the options 'username' and 'password'.");
+    }
     // The server decodes every character set right, and the driver does not.
     return mysql.with("characterSetResults", "UTF-8");
   }

@@ -35,6 +35,7 @@ final class TableSink implements DynamicTableSink, SupportsTargetColumnWriting {
   private final List<Integer> key;
   private final ReadableConfig options;
   private List<Integer> targets;
+  private boolean deletes;
 
   /** {@code key} holds the positions of the declared primary key among the fields. */
   TableSink(
@@ -68,7 +69,8 @@ final class TableSink implements DynamicTableSink, SupportsTargetColumnWriting {
           "This query updates its results, so %s needs a PRIMARY KEY, in MySQL and in Flink."
               .formatted(table.name()));
     }
-    if (requested.contains(RowKind.DELETE)) {
+    deletes = requested.contains(RowKind.DELETE);
+    if (deletes) {
       mysql.check(
           connection -> {
             Privilege.require(connection, table, Privilege.DELETE);
@@ -102,13 +104,16 @@ final class TableSink implements DynamicTableSink, SupportsTargetColumnWriting {
             .build();
     MySql target = mysql.with("rewriteBatchedStatements", "true");
     Sink<RowData> sink = init -> new BatchWriter(target, plan, batching, init.metricGroup());
-    return SinkV2Provider.of(sink, options.get(SINK_PARALLELISM));
+    // Only one writer can keep a delete ahead of the row that takes its place.
+    Integer writers = deletes && plan.keysCanCollide() ? Integer.valueOf(1) : null;
+    return SinkV2Provider.of(sink, options.getOptional(SINK_PARALLELISM).orElse(writers));
   }
 
   @Override
   public DynamicTableSink copy() {
     TableSink copy = new TableSink(mysql, table, fields, key, options);
     copy.targets = targets;
+    copy.deletes = deletes;
     return copy;
   }
 

@@ -34,6 +34,11 @@ public final class Usage {
     return everySinkUpserts && Collections.disjoint(read, written);
   }
 
+  /** Whether every sink writes by key. */
+  public boolean upserts() {
+    return everySinkUpserts;
+  }
+
   public boolean hasSourcesOf(Usage other) {
     return sources.equals(other.sources);
   }

@@ -52,6 +52,11 @@ record WritePlan(
     return key.stream().filter(i -> fields.get(i).column().collation() != null).toList();
   }
 
+  /** Whether two rows with different keys in Flink can collide in MySQL. */
+  boolean keysCanCollide() {
+    return table.uniqueKeys().size() > 1 || !textKey().isEmpty();
+  }
+
   /** Why the guard has stopped a statement. */
   String collision() {
     return "it would overwrite another row, which has the same value in one of the unique keys "
@@ -68,7 +73,7 @@ record WritePlan(
    * the way to raise an error from inside the statement.
    */
   private String guard() {
-    if (table.uniqueKeys().size() == 1 && textKey().isEmpty()) {
+    if (!keysCanCollide()) {
       return "";
     }
     return "%1$s = IF(%2$s, %1$s, (SELECT NULL UNION ALL SELECT NULL)), "

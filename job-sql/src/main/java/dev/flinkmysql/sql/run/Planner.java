@@ -62,7 +62,17 @@ final class Planner {
   private Setup unbounded(Statement statement, Kind kind, Setup streaming) {
     Setup setup =
         streaming.unbounded().with(kind == Kind.INSERT ? Recovery.CHECKPOINTS : Recovery.NONE);
-    Usage usage = plan(statement, kind, setup).usage();
+    Plan plan = plan(statement, kind, setup);
+    Usage usage = plan.usage();
+    if (kind == Kind.INSERT
+        && usage.upserts()
+        && RANDOM.matcher(plan.text()).find()
+        && !acceptDuplicates) {
+      throw new Refusal(
+          """
+          A streaming INSERT sends rows again after a restart, and UUID or RAND may give them new keys.
+          Derive the value from the row, or pass --accept-duplicates.""");
+    }
     if (kind == Kind.INSERT && !usage.keylessSinks().isEmpty() && !acceptDuplicates) {
       throw new Refusal(
           """

@@ -152,7 +152,9 @@ public final class ScriptRunner {
       return statement;
     }
     try {
-      modern = OldOptions.withKey(modern, connectors.primaryKey(modern.optionValues()));
+      for (List<String> key : connectors.keys(modern.optionValues())) {
+        modern = OldOptions.withKey(modern, key);
+      }
     } catch (RuntimeException e) {
       throw new Refusal(explain(statement, e));
     }
