@@ -25,7 +25,7 @@ public final class Bench {
         Flink flink = Flink.create()) {
       Path script = Scripts.file("USE CATALOG mysql;" + COPY);
       String partitions =
-          ", 'scan.partition.column' = 'id', 'scan.partition.num' = '20', 'scan.partition.lower-bound' = '1', 'scan.partition.upper-bound' = '%s'"
+          ", 'scan.partition.column' = 'id', 'scan.partition.num' = '2', 'scan.partition.lower-bound' = '1', 'scan.partition.upper-bound' = '%s'"
               .formatted(rows);
       Action tuned =
           stock(
@@ -65,7 +65,7 @@ public final class Bench {
       try {
         return Benchmark.time(run);
       } catch (RuntimeException e) {
-        if (attempt == 5) {
+        if (attempt == 10) {
           throw e;
         }
         System.out.println("The stock connector failed. The run is repeated, and not counted.");
