@@ -38,8 +38,7 @@ public final class Bench {
   private static void compare(Database db, int rows) {
     try (MySqlServer stockServer = MySqlServer.start(SERVER_FLAGS);
         Database stockDb = Scenario.grant(stockServer.createDatabase());
-        Topic topic = Topic.create(2);
-        Flink flink = Flink.create()) {
+        Topic topic = Topic.create(2)) {
       topic.send(rows, Orders::json);
       List<String> args = List.of(db.args(topic.args("--target.table=orders", "--kafka.bounded")));
       // The stock sink's default gets fewer rows, so that all runs take about as long.
@@ -48,17 +47,14 @@ public final class Bench {
           .selfTimedPeer(
               "stock XA, rewriteBatchedStatements",
               rows,
-              () ->
-                  run(flink, stockDb, rows, stock(stockDb, rows, "?rewriteBatchedStatements=true")))
-          .selfTimedPeer(
-              "stock XA, defaults", few, () -> run(flink, stockDb, few, stock(stockDb, few, "")))
-          .selfTimedPeer("XA", rows, () -> run(flink, db, rows, ours(mysql(db), rows, false)))
-          .selfTimedPeer(
-              "write-ahead", rows, () -> run(flink, db, rows, ours(mysql(db), rows, true)))
+              () -> runStock(stockDb, rows, "?rewriteBatchedStatements=true"))
+          .selfTimedPeer("stock XA, defaults", few, () -> runStock(stockDb, few, ""))
+          .selfTimedPeer("XA", rows, () -> run(db, rows, ours(mysql(db), rows, false)))
+          .selfTimedPeer("write-ahead", rows, () -> run(db, rows, ours(mysql(db), rows, true)))
           .selfTimedPeer(
               "XA, from JSON in Kafka",
               rows,
-              () -> run(flink, db, rows, env -> ExactlyOnceJob.JOB.define(env, args)))
+              () -> run(db, rows, env -> ExactlyOnceJob.JOB.define(env, args)))
           .verify(() -> assertThat(db.server().preparedBranches()).isEmpty())
           .rounds(1, 2)
           .run();
@@ -66,11 +62,23 @@ public final class Bench {
   }
 
   /** From the first check to the end of the job. */
-  private static Duration run(Flink flink, Database db, long rows, Flink.Wiring wiring) {
+  private static Duration run(Database db, long rows, Flink.Wiring wiring) {
     Orders.recreate(db);
-    Duration time = Benchmark.time(() -> runToTheEnd(flink, wiring));
-    Orders.assertStored(db, rows);
-    return time;
+    try (Flink flink = Flink.create()) {
+      Duration time = Benchmark.time(() -> runToTheEnd(flink, wiring));
+      Orders.assertStored(db, rows);
+      return time;
+    }
+  }
+
+  /** The stock sink fails if a checkpoint comes just as its input ends, and leaves branches. */
+  private static Duration runStock(Database db, long rows, String urlOptions) {
+    return Benchmark.firstSuccess(
+        () -> {
+          db.killJobConnections();
+          db.server().preparedBranches().forEach(branch -> db.execute("XA ROLLBACK " + branch));
+          return run(db, rows, stock(db, rows, urlOptions));
+        });
   }
 
   private static void runToTheEnd(Flink flink, Flink.Wiring wiring) {

@@ -93,16 +93,7 @@ public final class Bench {
 
   /** The stock connector's partitioned scan sometimes closes a connection that it still reads. */
   private Duration stockCopyThatSucceeds() {
-    while (true) {
-      try {
-        return intoEmptyCopy(this::stockCopy);
-      } catch (IllegalStateException e) {
-        assertThat(e)
-            .hasStackTraceContaining("JdbcSourceSplitReader")
-            .hasStackTraceContaining("closed");
-        System.out.println("The stock scan failed, and runs again. That run is not counted.");
-      }
-    }
+    return Benchmark.firstSuccess(() -> intoEmptyCopy(this::stockCopy));
   }
 
   private void stockCopy() {

@@ -61,17 +61,11 @@ public final class Bench {
 
   /** A stock scan in partitions now and then closes the connection of its own next split. */
   private static Duration timeOfAGoodRun(Action run, Database db) {
-    for (int attempt = 1; ; attempt++) {
-      try {
-        return Benchmark.time(run);
-      } catch (RuntimeException e) {
-        if (attempt == 10) {
-          throw e;
-        }
-        System.out.println("The stock connector failed. The run is repeated, and not counted.");
-        db.execute("TRUNCATE dst");
-      }
-    }
+    return Benchmark.firstSuccess(
+        () -> {
+          db.execute("TRUNCATE dst");
+          return Benchmark.time(run);
+        });
   }
 
   private static Database fill(Database db, int rows) {

@@ -78,6 +78,20 @@ public final class Benchmark {
     return Duration.ofNanos(System.nanoTime() - start);
   }
 
+  /** For a stock peer that now and then fails by itself. Only a run that succeeds is counted. */
+  public static Duration firstSuccess(Callable<Duration> run) {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return Unchecked.call(run);
+      } catch (RuntimeException | Await.Hopeless e) {
+        if (attempt == 10) {
+          throw e;
+        }
+        System.out.println("The peer failed, and runs again.");
+      }
+    }
+  }
+
   /** Runs the peers, prints a table, and returns each peer's median rows per second. */
   public Map<String, Double> run() {
     Console.heading(title);

@@ -187,9 +187,11 @@ public final class FlinkCluster implements AutoCloseable {
   public ChildProcess sqlClient(String script) {
     Path file = Host.newFolder("sql").resolve("script.sql");
     Unchecked.run(() -> Files.writeString(file, script));
+    // The client reads the jar's path as a URI, so it must hold no space.
+    Path copy = Unchecked.call(() -> Files.copy(jar, file.resolveSibling("job.jar")));
     return distribution()
         .script("sql-client.sh")
-        .args("--jar", jar.toString(), "--file", file.toString())
+        .args("--jar", copy.toString(), "--file", file.toString())
         .args("--history", file.resolveSibling("history").toString())
         .start();
   }
