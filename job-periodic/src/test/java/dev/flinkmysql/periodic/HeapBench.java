@@ -43,11 +43,14 @@ final class HeapBench {
 
     try (Database db = server.createDatabase();
         ChildProcess job = binRun(Orders.create(db, 1_000, 20).args()).start()) {
-      job.awaitLine("round 1:");
-      Duration before = cpuTime(job);
-      Thread.sleep(IDLING.toMillis());
-      double share = 100.0 * cpuTime(job).minus(before).toMillis() / IDLING.toMillis();
-      Console.heading(String.format(Locale.ROOT, "Idle between rounds: %.1f%% of a core", share));
+      for (int round = 1; round <= 2; round++) {
+        job.awaitLine("round " + round + ":");
+        Duration before = cpuTime(job);
+        Thread.sleep(IDLING.toMillis());
+        double share = 100.0 * cpuTime(job).minus(before).toMillis() / IDLING.toMillis();
+        Console.heading(
+            String.format(Locale.ROOT, "Idle after round %d: %.1f%% of a core", round, share));
+      }
     }
   }
 
