@@ -1,6 +1,5 @@
 package dev.flinkmysql.twopc;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,9 +11,7 @@ import dev.flinkmysql.testkit.SavepointFiles;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -58,7 +55,7 @@ class SavepointIT {
   }
 
   static Stream<String> fixtures() {
-    return Stream.of(FIXTURES.toFile().list());
+    return Stream.of(FIXTURES.toFile().list()).filter(name -> name.matches("v\\d+"));
   }
 
   @ParameterizedTest
@@ -91,21 +88,9 @@ class SavepointIT {
   }
 
   private String load(String fixture) throws IOException {
-    for (String file : List.of("_metadata", "database.sql")) {
-      String bytes = Files.readString(FIXTURES.resolve(fixture).resolve(file), ISO_8859_1);
-      Files.writeString(
-          folder.resolve(file), replaceId(bytes, SavepointFiles.TOPIC_ID, topic.id()), ISO_8859_1);
-    }
+    SavepointFiles.restorable(FIXTURES.resolve(fixture), topic, folder);
     db.load(folder.resolve("database.sql"));
     assertThat(db.server().preparedBranches()).hasSize(4);
     return folder.toString();
-  }
-
-  /** Also inside a staged batch, which the script holds in hex. */
-  static String replaceId(String bytes, String old, String id) {
-    HexFormat hex = HexFormat.of().withUpperCase();
-    return bytes
-        .replace(old, id)
-        .replace(hex.formatHex(old.getBytes(ISO_8859_1)), hex.formatHex(id.getBytes(ISO_8859_1)));
   }
 }

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
-import dev.flinkmysql.testkit.Row;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.SavepointFiles;
+import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,17 +17,23 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Holds streams to the state that they have written before: offsets, counts and sums. */
+/**
+ * Holds streams to the state that they have written before: offsets, totals, windows and rows on
+ * their way.
+ */
 @FlinkMySqlTest
 class SavepointIT {
   /** The source's state holds the topic's name. */
   static final String TOPIC = "sql_savepoint_fixture";
 
   static final Path FIXTURES = Path.of("src", "test", "resources", "savepoints").toAbsolutePath();
-  static final List<Row> RECORDED = List.of(row("drink", 3, 13), row("food", 1, 4));
+  static final String PRIVILEGES = "SELECT, INSERT, UPDATE, DELETE, CREATE";
 
   private Database db;
   private Topic topic;
@@ -45,13 +51,8 @@ class SavepointIT {
     topic.close();
   }
 
-  static Database tables(Database db, Path fixture) {
-    return db.grant("SELECT, INSERT, UPDATE, DELETE, CREATE").load(fixture.resolve("tables.sql"));
-  }
-
-  static void sendRecorded(Topic topic) {
-    topic.sendTo(0, sale("tea", 1), sale("coffee", 10));
-    topic.sendTo(1, sale("tea", 2), sale("cake", 4));
+  private static Database tables(Database db, Path fixture) {
+    return db.grant(PRIVILEGES).load(fixture.resolve("tables.sql"));
   }
 
   private static String sale(String product, int quantity) {
@@ -76,6 +77,62 @@ class SavepointIT {
     SavepointFiles.restorable(fixture, topic, copy);
 
     goesOnWithItsOffsetsAndTotals(Files.readString(fixture.resolve("stream.sql")), copy);
+  }
+
+  /**
+   * The folder of each of these fixtures has the following files:
+   *
+   * <ul>
+   *   <li>tables.sql and stream.sql set the stream up.
+   *   <li>committed.txt has the messages whose results are in the targets. If there is a
+   *       pending.txt, the rows of its messages wait in staged batches or in a lookup.
+   *   <li>_metadata and database.sql are the state and all tables, from {@link SavepointRecorder}.
+   *   <li>later.txt has the messages that come after the state, and expected.sql the right result.
+   * </ul>
+   */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"format-2-staged", "format-2-aggregates", "format-2-windows", "format-2-lookup"})
+  @Tag(Tags.FAULTS)
+  void aStreamGoesOnFromItsWholeState(String fixture, @TempDir Path copy) throws IOException {
+    SavepointFiles.restorable(FIXTURES.resolve(fixture), topic, copy);
+    db.grant(PRIVILEGES).load(copy.resolve("database.sql")).load(copy.resolve("expected.sql"));
+    // The old messages only take up their offsets. What they add must come from the state.
+    send(copy.resolve("committed.txt"), topic);
+    send(copy.resolve("pending.txt"), topic);
+    topic.removeAll();
+    send(copy.resolve("later.txt"), topic);
+
+    RunningJob job = scripts.start(copy.resolve("stream.sql"), restoring(copy)).job();
+    awaitExpectedRows();
+
+    // A stop commits all that is left, so a row that was still to be repeated shows after it.
+    job.stopWithSavepoint();
+    awaitExpectedRows();
+    assertThat(db.count("sink_staging")).isZero();
+  }
+
+  /** Each line of the file holds a message's key, a space and its value. Returns their number. */
+  static int send(Path file, Topic topic) throws IOException {
+    List<String> lines = Files.exists(file) ? Files.readAllLines(file) : List.of();
+    for (String line : lines) {
+      String[] keyAndValue = line.split(" ", 2);
+      topic.sendKeyed(keyAndValue[0], keyAndValue[1]);
+    }
+    return lines.size();
+  }
+
+  /**
+   * For each table expected_X, the table X must have the same rows, in the columns of the first.
+   */
+  private void awaitExpectedRows() {
+    List<String> tables = db.query("SHOW TABLES LIKE 'expected%'").column();
+    assertThat(tables).isNotEmpty();
+    for (String expected : tables) {
+      String columns = String.join(", ", db.query("SHOW COLUMNS FROM " + expected).column());
+      assertThat(db.query("SELECT " + columns + " FROM " + expected.replace("expected_", "")))
+          .eventuallyEquals(db.table(expected));
+    }
   }
 
   private void goesOnWithItsOffsetsAndTotals(String script, Path savepoint) {

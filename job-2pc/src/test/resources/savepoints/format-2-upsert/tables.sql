@@ -1,0 +1,10 @@
+-- Each message adds another power of two to total, so a lost or repeated one shows.
+CREATE TABLE t (
+  id INT PRIMARY KEY, total BIGINT NOT NULL,
+  tiny TINYINT, flag BOOLEAN, big BIGINT, huge BIGINT UNSIGNED, bits BIT(12),
+  price DECIMAL(10, 2), wide DECIMAL(65, 30), single FLOAT, twice DOUBLE,
+  name VARCHAR(20), latin VARCHAR(20) CHARSET latin1, bytes VARBINARY(20),
+  day DATE, clock TIME(6), wall DATETIME(6), instant TIMESTAMP(3) NULL, born YEAR,
+  size ENUM('S', 'M', 'L'), tags SET('a', 'b', 'c'), doc JSON,
+  status VARCHAR(10) DEFAULT 'new'
+);
