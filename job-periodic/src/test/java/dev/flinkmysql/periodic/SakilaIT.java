@@ -110,7 +110,7 @@ class SakilaIT {
       }
     }
     expected.execute("ALTER TABLE staff DROP password");
-    assertThat(ExactRows.tables(target)).hasSize(17 + 1);
+    assertThat(ExactRows.tables(target)).hasSize(17 + 2);
     ExactRows.assertCopied(expected, target);
     assertAgrees(verify.run().awaitSuccess(), expected, target);
 

@@ -99,6 +99,33 @@ class SchemaIT {
     assertThat(target.query("SELECT COUNT(*) FROM user")).eventuallyHasRows(row(100));
   }
 
+  /** The new default makes MySQL copy the table, so the new key fails before the lock is needed. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTargetKeepsItsRowsWhenItsAlterCannotFinish() throws SQLException {
+    startFollowing();
+    String reason;
+    try (Connection reader = to.uncommitted("SELECT * FROM user")) {
+      source.execute(
+          """
+          CREATE DATABASE %1$s_new;
+          CREATE TABLE %1$s_new.user (PRIMARY KEY (code)) AS SELECT user.*, id + 1000 AS code FROM user;
+          ALTER TABLE %1$s_new.user ADD twice INT DEFAULT (age * 2);
+          RENAME TABLE user TO %1$s_new.old, %1$s_new.user TO user;
+          DROP DATABASE %1$s_new"""
+              .formatted(source.name()));
+
+      reason = to.awaitWaiting("user");
+      assertThat(target.count("user")).isEqualTo(100);
+      reader.rollback();
+    }
+
+    // The running job could be quicker than the ALTER that follows the DELETE.
+    to.obey(reason.lines().filter(line -> line.contains("DELETE")).findFirst().orElseThrow());
+    assertThat(target.query("SELECT code, age FROM user"))
+        .eventuallyEquals(source.query("SELECT code, age FROM user"));
+  }
+
   @Test
   void withoutAlterOneTableWaitsAndGoesOnAfterTheUsersStatement() {
     waitAndGoOn("the account lacks ALTER");

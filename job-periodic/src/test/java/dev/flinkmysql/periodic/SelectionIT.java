@@ -62,7 +62,8 @@ class SelectionIT {
             "--rounds=1")
         .awaitFinished();
 
-    assertThat(ExactRows.tables(target)).containsExactly("flink_periodic_rounds", "staff", "user");
+    assertThat(ExactRows.tables(target))
+        .containsExactly("flink_periodic_columns", "flink_periodic_rounds", "staff", "user");
     assertThat(target.table("staff")).hasRows(row(1, "Jon"));
     assertThat(target.table("user"))
         .hasSameRowsAs(source.query("SELECT * FROM user WHERE name LIKE 'user 1%'"));
@@ -161,7 +162,7 @@ class SelectionIT {
     to.awaitRounds(1);
 
     source.execute("ALTER TABLE user RENAME COLUMN name TO login");
-    assertThat(to.awaitWaiting("user")).contains("has lost its excluded column `name`");
+    assertThat(to.awaitWaiting("user")).contains("may hold excluded values: `login`");
     source.execute("RENAME TABLE user TO person");
     assertThat(to.awaitWaiting("person")).contains("renamed");
 

@@ -42,7 +42,7 @@ final class LocalMySql {
                 """
                     .formatted(rootPassword)));
     return new LocalServer(
-        mysqld(mysqld, data)
+        mysqld(flags.contains(MySqlServer.KEYRING) ? Keyring.wrap(mysqld, folder) : mysqld, data)
             .args("--bind-address=" + Host.LOOPBACK, "--port=" + port, "--mysqlx=OFF")
             // Relative to the data folder: a socket's path holds only about 100 bytes.
             .args("--socket=mysql.sock", "--init-file=" + accounts, "--tmpdir=" + folder)

@@ -24,6 +24,9 @@ public final class MySqlServer implements AutoCloseable {
    */
   public static final String NO_TLS = "--tls-version=";
 
+  /** The flag for a server that can encrypt tables. The testkit acts on it, and mysqld does not. */
+  public static final String KEYRING = "--loose-testkit-keyring";
+
   static final List<String> UTF8MB4 =
       List.of("--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci");
 
@@ -60,7 +63,7 @@ public final class MySqlServer implements AutoCloseable {
                 "mysql:8.4",
                 Map.of(port, 3306),
                 Map.of("MYSQL_ROOT_PASSWORD", rootPassword, "MYSQL_INITDB_SKIP_TZINFO", "1"),
-                flags);
+                flags.contains(KEYRING) ? Keyring.inContainer(flags) : flags);
   }
 
   /** Starts a server of the caller's own, with flags such as {@code --default-time-zone=+08:00}. */

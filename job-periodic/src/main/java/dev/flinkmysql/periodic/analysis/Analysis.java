@@ -142,7 +142,7 @@ public final class Analysis {
 
   private void claim(Connection connection, RoundLog log, String definition, String... names)
       throws SQLException {
-    Ownership ownership = Ownership.read(connection, targetName, sourceId, choice);
+    Ownership ownership = Ownership.read(connection, servers, targetName, sourceId, choice);
     TargetState found = TargetState.find(connection, servers.target(), targetName).orElse(null);
     Refusal.Causes causes = Refusal.collect();
     causes.check(() -> Privilege.requireTemporaryTables(connection, targetName.database()));

@@ -52,7 +52,8 @@ record FullRead<T>(
         TablePair tables =
             new TablePair(
                 endpoints.source().check(this::check),
-                locks.session().check(c -> Table.require(c, log.anchor())));
+                locks.session().check(c -> Table.require(c, log.anchor())),
+                List.of());
         return new RoundTables(List.of(tables), List.of());
       } catch (Refusal problem) {
         return new RoundTables(

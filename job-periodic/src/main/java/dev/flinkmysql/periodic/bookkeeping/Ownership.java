@@ -34,18 +34,21 @@ import org.jspecify.annotations.Nullable;
  */
 public record Ownership(
     TableName target, String source, ForeignRows choice, @Nullable Entry entry) {
+  private static final String ANY_SPELLING = "LOWER(target_table) = LOWER(?)";
 
   /**
    * A row of the bookkeeping table.
    *
+   * @param name the target's name as the row spells it
    * @param createdAt null while the user is expected to alter the table
    * @param columns those last mirrored, or empty if that is not known
    */
   public record Entry(
-      String source, String ownership, @Nullable String createdAt, String columns) {}
+      String name, String source, String ownership, @Nullable String createdAt, String columns) {}
 
+  /** Where the target's server ignores letter case, its row may spell the name in another way. */
   public static Ownership read(
-      Connection connection, TableName target, String source, ForeignRows choice)
+      Connection connection, Servers servers, TableName target, String source, ForeignRows choice)
       throws SQLException {
     Optional<Table> log = Table.find(connection, target.sibling(RoundLog.TABLE));
     List<Entry> entries =
@@ -53,14 +56,19 @@ public record Ownership(
             ? List.of()
             : Sql.query(
                 connection,
-                "SELECT source, ownership, CAST(table_created_at AS CHAR), %s FROM "
+                "SELECT source, ownership, CAST(table_created_at AS CHAR), %s, target_table FROM "
                         .formatted(
                             log.get().column("mirrored_columns").map(Column::sql).orElse("NULL"))
                     + log.get().name().sql()
-                    + " WHERE target_table = ?",
+                    + " WHERE "
+                    + (servers.target().ignoresCase() ? ANY_SPELLING : "target_table = ?")
+                    + " ORDER BY attempt DESC",
                 row ->
                     new Entry(
-                        row.getString(1),
+                        row.getString(5),
+                        servers.source().ignoresCase() && source.equalsIgnoreCase(row.getString(1))
+                            ? source
+                            : row.getString(1),
                         row.getString(2),
                         row.getString(3),
                         Objects.toString(row.getString(4), "")),
@@ -162,6 +170,13 @@ public record Ownership(
   public long claim(
       Connection connection, RoundLog log, TargetState state, String columns, boolean awaitsAlter)
       throws SQLException {
+    if (entry != null && !entry.name().equals(target.name())) {
+      // All other statements find the row by this job's spelling.
+      String delete = "DELETE FROM " + log.table() + " WHERE target_table <> ? AND " + ANY_SPELLING;
+      String rename = "UPDATE " + log.table() + " SET target_table = ? WHERE target_table = ?";
+      Sql.execute(connection, delete, entry.name(), target.name());
+      Sql.execute(connection, rename, target.name(), entry.name());
+    }
     String ownership =
         choice == ForeignRows.KEEP ? "shared" : state.marked() ? "created" : "adopted";
     long rows =

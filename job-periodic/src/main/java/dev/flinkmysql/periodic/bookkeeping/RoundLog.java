@@ -265,14 +265,15 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
   /** Shows why a target waits. One that was never the job's gets a row that claims nothing. */
   public long showWaiting(Connection connection, TableName target, String source, String reason)
       throws SQLException {
-    if (!format2) {
-      return 0;
-    }
-    return Sql.execute(
+    // The row is needed in format 1 too, because the writers may have to report in it.
+    Sql.execute(
         connection,
-        ("INSERT INTO %s (target_table, source, ownership, waiting) VALUES (%s, %s, 'shared', %s) AS new"
-                + " ON DUPLICATE KEY UPDATE waiting = new.waiting")
-            .formatted(table(), literal(target.name()), literal(source), literal(reason)));
+        "INSERT INTO %s (target_table, source, ownership) VALUES (%s, %s, 'shared') ON DUPLICATE KEY UPDATE source = source"
+            .formatted(table(), literal(target.name()), literal(source)));
+    String show = "UPDATE %s SET waiting = %s WHERE %s";
+    return format2
+        ? Sql.execute(connection, show.formatted(table(), literal(reason), among(List.of(target))))
+        : 0;
   }
 
   /** How long ago the last complete round began of the stalest target that has had one. */
@@ -312,7 +313,7 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
             .collect(joining(",", "target_table IN (", ")"));
   }
 
-  private static String literal(String text) {
+  static String literal(String text) {
     return Literals.append(new StringBuilder(), text).toString();
   }
 }

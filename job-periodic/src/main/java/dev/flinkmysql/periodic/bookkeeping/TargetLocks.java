@@ -76,6 +76,16 @@ public final class TargetLocks implements AutoCloseable {
     }
   }
 
+  /** Returns false for a target that another instance writes to. */
+  public boolean tryTake(TableName target) {
+    try {
+      take(target);
+      return true;
+    } catch (Refusal anotherInstance) {
+      return false;
+    }
+  }
+
   /** To be called about every second. */
   public void keepAlive() {
     if (System.nanoTime() - lastPing > PING_NANOS) {

@@ -18,7 +18,8 @@ import java.util.Optional;
  * @param marked whether its comment says that a periodic job created it
  * @param createdAt its time of creation, which MySQL also renews at an ALTER
  */
-public record TargetState(Table table, boolean marked, String createdAt, List<String> triggers) {
+public record TargetState(
+    Table table, boolean marked, boolean encrypted, String createdAt, List<String> triggers) {
   static final String MARK = "Kept by a periodic Flink job: see " + RoundLog.TABLE;
 
   /** Those of the targets that exist, in five queries. All are in one database. */
@@ -48,8 +49,9 @@ public record TargetState(Table table, boolean marked, String createdAt, List<St
         chosen);
     Sql.query(
         connection,
-        "SELECT table_name, table_comment, CAST(create_time AS CHAR) FROM information_schema.tables"
-            + " WHERE table_schema = ?"
+        "SELECT table_name, table_comment, CAST(create_time AS CHAR), "
+            + Definitions.ENCRYPTED
+            + " FROM information_schema.tables WHERE table_schema = ?"
             + only.formatted("table_name"),
         row -> {
           Table table = tables.get(first.sibling(row.getString(1)));
@@ -59,6 +61,7 @@ public record TargetState(Table table, boolean marked, String createdAt, List<St
                 new TargetState(
                     table,
                     MARK.equals(row.getString(2)),
+                    row.getBoolean(4),
                     row.getString(3),
                     triggers.getOrDefault(table.name(), List.of())));
           }

@@ -7,13 +7,17 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Servers;
+import dev.flinkmysql.periodic.bookkeeping.ColumnLog;
 import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.options.PeriodicOptions;
 import dev.flinkmysql.periodic.rounds.Chunk;
 import dev.flinkmysql.periodic.rounds.RoundWork;
+import dev.flinkmysql.periodic.schema.PlainText;
 import dev.flinkmysql.periodic.schema.Selection;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.ReadableConfig;
@@ -23,14 +27,13 @@ import org.jspecify.annotations.Nullable;
  * The work of a round of the mirror: survey the tables, then reconcile each chunk.
  *
  * @param onlyTarget the target of a single source, if it has another name
- * @param excluded what source.exclude has matched since the start
  */
 public record Mirror(
     Servers servers,
     Selection selection,
     @Nullable TableName onlyTarget,
     ForeignRows choice,
-    ExcludedColumns excluded)
+    PlainText plainText)
     implements RoundWork<Repair> {
 
   public static Mirror of(Options options) {
@@ -43,7 +46,7 @@ public record Mirror(
             .map(name -> TableName.parse(name, servers.target().mysql().database()))
             .orElse(null),
         options.get(PeriodicOptions.FOREIGN_ROWS),
-        new ExcludedColumns());
+        options.get(PeriodicOptions.PLAIN_TEXT));
   }
 
   /** Refuses with all problems of all tables. If there is none, creates and claims the targets. */
@@ -75,16 +78,22 @@ public record Mirror(
   }
 
   public TableName targetOf(TableName source) {
-    return onlyTarget != null
-        ? onlyTarget
-        : new TableName(servers.target().mysql().database(), source.name());
+    return onlyTarget != null ? onlyTarget : new TableName(targetDatabase(), source.name());
+  }
+
+  String targetDatabase() {
+    return onlyTarget != null ? onlyTarget.database() : servers.target().mysql().database();
+  }
+
+  Selection.Matches match(Connection source) throws SQLException {
+    return selection.match(source, servers.source(), List.of(RoundLog.TABLE, ColumnLog.TABLE));
   }
 
   /** The source's tables, or a refusal's causes in the options that name them. */
   public Selection.Matches select(Endpoint source, Refusal.Causes causes) {
     return source.call(
         connection -> {
-          Selection.Matches matches = selection.match(connection, servers.source(), RoundLog.TABLE);
+          Selection.Matches matches = match(connection);
           selection.refuseMistakes(connection, matches, causes);
           for (TableName name : matches.missing()) {
             causes.check(() -> Table.require(connection, name));

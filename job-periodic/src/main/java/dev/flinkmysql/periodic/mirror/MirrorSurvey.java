@@ -11,6 +11,8 @@ import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.bookkeeping.TargetState;
 import dev.flinkmysql.periodic.rounds.RoundWork.RoundTables;
 import dev.flinkmysql.periodic.rounds.RoundWork.Waiting;
+import dev.flinkmysql.periodic.schema.Definitions;
+import dev.flinkmysql.periodic.schema.PlainText;
 import dev.flinkmysql.periodic.schema.Selection;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import dev.flinkmysql.periodic.schema.TablePair;
@@ -18,12 +20,14 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which tables are mirrored, and brings their targets into shape. The same checks run
  * before the start, where a problem is a refusal, and before every round, where it makes that one
- * table wait. A table whose definitions are as they were costs no query of its own.
+ * table wait. A table whose definitions are as they were is not checked again, but for its columns'
+ * names.
  */
 final class MirrorSurvey {
   private final Mirror mirror;
@@ -34,7 +38,7 @@ final class MirrorSurvey {
 
   private final Map<TableName, String> lastColumns = new HashMap<>();
 
-  private record Ready(TablePair tables, TargetState state) {}
+  private record Ready(SourceTable source, boolean encrypted, TargetState state) {}
 
   MirrorSurvey(Mirror mirror, Endpoints endpoints, TargetLocks locks) {
     this.mirror = mirror;
@@ -48,11 +52,17 @@ final class MirrorSurvey {
     Selection.Matches matches = mirror.select(endpoints.source(), causes);
     List<TableName> names = matches.names();
     Map<TableName, TargetState> states = states(names);
+    List<Table> encrypted = encrypted(matches);
     List<TargetCheck> checks = new ArrayList<>();
     for (Table table : matches.tables()) {
       causes.check(
           () -> {
-            TargetCheck check = check(table, names, states.get(mirror.targetOf(table.name())));
+            TargetCheck check =
+                check(
+                    table,
+                    encrypted.contains(table),
+                    names,
+                    states.get(mirror.targetOf(table.name())));
             check.refuse(/* beforeStart= */ true);
             checks.add(check);
           });
@@ -64,7 +74,15 @@ final class MirrorSurvey {
     causes.throwIfAny();
 
     RoundLog log = locks.session().call(c -> RoundLog.open(c, mirror.targetOf(names.get(0))));
-    checks.forEach(check -> causes.check(() -> check.claim(log)));
+    ColumnReview review = review(matches, states);
+    review.save(locks.session(), target -> true);
+    for (TargetCheck check : checks) {
+      TableName name = check.source().name();
+      // A missing target is created only when it is decided which columns it gets.
+      if (states.containsKey(mirror.targetOf(name)) || review.undecided(name).isEmpty()) {
+        causes.check(() -> check.claim(log));
+      }
+    }
     causes.throwIfAny();
     Progress.say(
         "Mirroring %s from %s to %s"
@@ -78,10 +96,12 @@ final class MirrorSurvey {
 
   RoundTables beforeRound(RoundLog log, boolean afresh) {
     Selection selection = mirror.selection();
-    Selection.Matches matches =
-        endpoints.source().call(c -> selection.match(c, servers.source(), RoundLog.TABLE));
+    Selection.Matches matches = endpoints.source().call(mirror::match);
     List<TableName> names = matches.names();
     Map<TableName, TargetState> states = states(names);
+    List<Table> encrypted = encrypted(matches);
+    ColumnReview review = review(matches, states);
+    review.save(locks.session(), locks::tryTake);
     RoundTables found = new RoundTables(new ArrayList<>(), new ArrayList<>());
     for (TableName name : matches.missing()) {
       found
@@ -98,24 +118,25 @@ final class MirrorSurvey {
       Ready last = ready.get(table.name());
       try {
         if (afresh
+            || !review.undecided(table.name()).isEmpty()
             || last == null
-            || !last.tables().source().whole().equals(table)
+            || !last.source().whole().equals(table)
+            || last.encrypted() != encrypted.contains(table)
             || !last.state().equals(state)) {
           if (state == null && !selection.unmatchedTables(matches).isEmpty()) {
             throw new Refusal(
                 "It may be a table that was renamed: " + selection.unmatchedTables(matches).get(0));
           }
-          TargetCheck check = check(table, names, state);
-          if (state == null) {
-            mirror.excluded().refuseInNewTable(check.source());
-          }
+          TargetCheck check = check(table, encrypted.contains(table), names, state);
           check.refuse(/* beforeStart= */ false);
-          TargetState fit = check.follow(log);
-          last = new Ready(new TablePair(check.source(), fit.table()), fit);
+          review.refuseUndecided(table.name());
+          last = new Ready(check.source(), encrypted.contains(table), check.follow(log));
           ready.put(table.name(), last);
           lastColumns.put(table.name(), check.source().record());
         }
-        found.ready().add(last.tables());
+        found
+            .ready()
+            .add(new TablePair(last.source(), last.state().table(), review.assumedFor(table)));
       } catch (Refusal problem) {
         ready.remove(table.name());
         found.waiting().add(waiting(table.name(), String.valueOf(problem.getMessage())));
@@ -132,19 +153,37 @@ final class MirrorSurvey {
     return found;
   }
 
-  private TargetCheck check(Table table, List<TableName> sources, @Nullable TargetState state) {
+  private TargetCheck check(
+      Table table, boolean encrypted, List<TableName> sources, @Nullable TargetState state) {
     TableName target = mirror.targetOf(table.name());
     mirror.requireOwnTarget(table.name(), sources);
     locks.take(target);
     SourceTable source = endpoints.sourceInItsZone().check(c -> mirror.selection().apply(c, table));
-    mirror.excluded().refuseRenamed(source, state);
     return new TargetCheck(
         mirror,
         endpoints,
         locks.session(),
         source,
+        encrypted,
         state,
         lastColumns.getOrDefault(table.name(), ""));
+  }
+
+  private ColumnReview review(Selection.Matches matches, Map<TableName, TargetState> states) {
+    return new ColumnReview(
+        mirror,
+        endpoints,
+        matches,
+        name -> Optional.ofNullable(states.get(name)).map(TargetState::table));
+  }
+
+  /** The sources whose targets must be encrypted. */
+  private List<Table> encrypted(Selection.Matches matches) {
+    return mirror.plainText() == PlainText.ALLOW
+        ? List.of()
+        : endpoints
+            .source()
+            .call(c -> Definitions.encrypted(c, servers.source(), matches.tables()));
   }
 
   private Map<TableName, TargetState> states(List<TableName> sources) {

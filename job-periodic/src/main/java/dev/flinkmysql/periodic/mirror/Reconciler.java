@@ -38,7 +38,7 @@ final class Reconciler {
     this.deletes = deletes;
     this.out = out;
     table = chunk.tables().source();
-    sourceRows = new SourceRows(table, table.endpoint(endpoints));
+    sourceRows = new SourceRows(chunk.tables(), endpoints);
     targetRows = new TargetRows(chunk.tables(), endpoints.target());
     source = HashedRows.ofSource(table, endpoints);
     target = targetRows.hashed();

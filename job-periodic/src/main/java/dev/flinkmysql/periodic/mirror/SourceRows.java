@@ -5,36 +5,55 @@ import static java.util.stream.Collectors.joining;
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
+import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Streaming;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.Wire;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.compare.RowHash;
+import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
+import dev.flinkmysql.periodic.schema.TablePair;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Consumer;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /** Fetches a source's rows: its mirrored columns in order, then the row's hash or NULL. */
-record SourceRows(SourceTable table, Endpoint server) {
+record SourceRows(SourceTable table, List<Layout> assumed, Endpoint server) {
+
+  SourceRows(TablePair tables, Endpoints endpoints) {
+    this(tables.source(), tables.assumed(), tables.source().endpoint(endpoints));
+  }
 
   /** After a lost connection the query runs again, from {@code onStart} on. Returns the rows. */
   long fetch(String where, boolean hashed, Runnable onStart, Consumer<List<byte[][]>> pages) {
-    return server.call(
+    FunctionWithException<Connection, Long, SQLException> work =
         connection -> {
           onStart.run();
           return table.key() == null
               ? HashedRows.overWholeTable(connection, c -> fetch(c, where, hashed, pages))
               : fetch(connection, where, hashed, pages);
-        });
+        };
+    return assumed.isEmpty() ? server.call(work) : server.transaction(work);
   }
 
+  /**
+   * Values leave the source only here. Until its transaction ends, the first query keeps every
+   * ALTER and RENAME off the table, so the layouts that are checked are those that are read.
+   */
   long fetch(Connection connection, String where, boolean hashed, Consumer<List<byte[][]>> pages)
       throws SQLException {
+    if (!assumed.isEmpty()) {
+      Sql.execute(connection, "SELECT 1 FROM " + table.name().sql() + " LIMIT 0");
+    }
+    for (Layout layout : assumed) {
+      layout.requireUnchanged(connection);
+    }
     String sql =
         "SELECT %s, %s FROM %s WHERE %s"
             .formatted(

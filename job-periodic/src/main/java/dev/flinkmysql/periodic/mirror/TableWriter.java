@@ -60,7 +60,7 @@ final class TableWriter {
     this.tables = tables;
     this.log = log;
     this.deletes = deletes;
-    source = new SourceRows(tables.source(), tables.source().endpoint(endpoints));
+    source = new SourceRows(tables, endpoints);
     target = new TargetRows(tables, endpoints.target());
     watch = new TableWatch(tables.target());
     upserts = new Upserts(target);

@@ -15,6 +15,7 @@ import dev.flinkmysql.periodic.bookkeeping.TargetState;
 import dev.flinkmysql.periodic.compare.RowHash;
 import dev.flinkmysql.periodic.schema.Alteration;
 import dev.flinkmysql.periodic.schema.ColumnFit;
+import dev.flinkmysql.periodic.schema.PlainText;
 import dev.flinkmysql.periodic.schema.Selection;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import dev.flinkmysql.periodic.schema.TableDdl;
@@ -34,6 +35,7 @@ final class TargetCheck {
   private final Endpoints endpoints;
   private final Endpoint target;
   private final SourceTable source;
+  private final boolean encrypted;
   private final @Nullable TargetState found;
   private final TableDdl ddl;
   private final Ownership ownership;
@@ -45,6 +47,7 @@ final class TargetCheck {
    * Reads what the checks need.
    *
    * @param target the session that holds the target's lock
+   * @param encrypted whether the target must be encrypted, as its source is
    * @param lastColumns stands in for what a bookkeeping table of format 1 cannot record
    */
   TargetCheck(
@@ -52,18 +55,26 @@ final class TargetCheck {
       Endpoints endpoints,
       Endpoint target,
       SourceTable source,
+      boolean encrypted,
       @Nullable TargetState found,
       String lastColumns) {
     this.mirror = mirror;
     this.endpoints = endpoints;
     this.target = target;
     this.source = source;
+    this.encrypted = encrypted;
     this.found = found;
     ddl = endpoints.source().check(c -> TableDdl.read(c, source));
     String sourceId = mirror.servers().identify(source.name());
     ownership =
         target.check(
-            c -> Ownership.read(c, mirror.targetOf(source.name()), sourceId, mirror.choice()));
+            c ->
+                Ownership.read(
+                    c,
+                    mirror.servers(),
+                    mirror.targetOf(source.name()),
+                    sourceId,
+                    mirror.choice()));
     former = ownership.recordedColumns().isEmpty() ? lastColumns : ownership.recordedColumns();
   }
 
@@ -81,6 +92,11 @@ final class TargetCheck {
     if (source.key() == null && !mirror.deletes()) {
       causes.add(
           "%s has no key, so its target is replaced as a whole, which target.foreign-rows keep forbids. Exclude it, or mirror it in a job of its own."
+              .formatted(source.name()));
+    }
+    if (source.key() == null && encrypted && mirror.plainText() == PlainText.REFUSE) {
+      causes.add(
+          "%s has no key and may hold encrypted rows. They would pass through a temporary table, which MySQL cannot encrypt. Give it a key, exclude it, or pass --target.plain-text temporary."
               .formatted(source.name()));
     }
     if (source.key() == null) {
@@ -149,7 +165,7 @@ final class TargetCheck {
       TargetFit before = fit;
       Optional<String> obstacle =
           target.check(c -> Alteration.run(c, ownership.target(), before, !mirror.deletes()));
-      why = obstacle.map(reason -> "The job could not alter it: " + reason + ". Run:").orElse(why);
+      why = obstacle.map(reason -> "The job could not alter it: " + reason).orElse(why);
       state =
           target
               .call(c -> TargetState.find(c, mirror.servers().target(), ownership.target()))
@@ -162,9 +178,16 @@ final class TargetCheck {
   }
 
   private TargetState existing() {
-    return found != null
-        ? found
-        : target.check(c -> ownership.create(c, mirror.servers().target(), ddl.create()));
+    String definition = ddl.create() + (encrypted ? " ENCRYPTION = 'Y'" : "");
+    try {
+      return found != null
+          ? found
+          : target.check(c -> ownership.create(c, mirror.servers().target(), definition));
+    } catch (Refusal e) {
+      String advice =
+          "%s%n%s must be encrypted like its source, for which its server needs a keyring. To accept plain text instead, pass --target.plain-text allow.";
+      throw encrypted ? new Refusal(advice.formatted(e.getMessage(), ownership.target())) : e;
+    }
   }
 
   private void record(RoundLog log, TargetState state, TargetFit fit) {
@@ -198,7 +221,14 @@ final class TargetCheck {
             }
           }
           TableDdl own = state.marked() ? TableDdl.read(connection, SourceTable.all(table)) : null;
-          return new TargetFit(ddl, table, formerNames, unwanted, own);
+          String generates = "SHOW VARIABLES LIKE 'sql_generate_invisible_primary_key'";
+          boolean generatesKeys =
+              Sql.query(connection, generates, r -> r.getString(2)).contains("ON");
+          TargetFit fit = new TargetFit(ddl, table, formerNames, unwanted, own, generatesKeys);
+          if (encrypted && !state.encrypted()) {
+            fit.encrypt();
+          }
+          return fit;
         });
   }
 

@@ -8,9 +8,11 @@ import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Servers;
 import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
 import dev.flinkmysql.periodic.rounds.Schedule;
+import dev.flinkmysql.periodic.schema.PlainText;
 import dev.flinkmysql.periodic.schema.Selection;
 import java.time.Duration;
 import java.util.List;
@@ -77,6 +79,14 @@ public final class PeriodicOptions {
               "For a target that is not the job's own: refuse it, overwrite it (rows that the"
                   + " source lacks are deleted), or keep its rows (nothing is ever deleted).");
 
+  public static final ConfigOption<PlainText> PLAIN_TEXT =
+      key("target.plain-text")
+          .enumType(PlainText.class)
+          .defaultValue(PlainText.REFUSE)
+          .withDescription(
+              "For the rows of an encrypted source: refuse to store them in plain text, accept"
+                  + " that in a temporary table only, or allow it in the target too.");
+
   static final ConfigOption<String> CURSOR_COLUMN =
       key("cursor.column")
           .stringType()
@@ -117,6 +127,7 @@ public final class PeriodicOptions {
           TARGET_USERNAME,
           TARGET_PASSWORD,
           FOREIGN_ROWS,
+          PLAIN_TEXT,
           Rounds.INTERVAL,
           Rounds.ROUNDS,
           CURSOR_COLUMN,
@@ -167,7 +178,12 @@ public final class PeriodicOptions {
     // A mirror's rows arrive in any order, so its foreign keys are not checked, and no cascade
     // fires.
     boolean checked = options.find(ANALYSIS).isPresent();
-    return target.withSession(SQL_MODE).withSession("foreign_key_checks=" + (checked ? 1 : 0));
+    // A server may hide the keys that it has generated. Versions before 8.0.30 skip the comment.
+    String showKeys = "/*!80030 SET show_gipk_in_create_table_and_information_schema = ON */";
+    return target
+        .withSession(SQL_MODE)
+        .withSession("foreign_key_checks=" + (checked ? 1 : 0))
+        .checking(connection -> Sql.execute(connection, showKeys));
   }
 
   public static Schedule schedule(Options options) {

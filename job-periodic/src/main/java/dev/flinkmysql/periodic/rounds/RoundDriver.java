@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
-import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
@@ -253,11 +252,9 @@ final class RoundDriver {
 
   private void showWaiting(Waiting table) {
     status.waits(table);
-    try {
-      locks.take(table.target());
+    // The row of another job's target in the bookkeeping table is that job's too.
+    if (locks.tryTake(table.target())) {
       bookkeeping.call(c -> log.showWaiting(c, table.target(), table.source(), table.reason()));
-    } catch (Refusal anotherJobs) {
-      // Its row in the bookkeeping table is that job's too.
     }
   }
 

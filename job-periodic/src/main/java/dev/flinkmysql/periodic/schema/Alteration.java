@@ -13,7 +13,8 @@ import java.util.Optional;
 
 /**
  * Makes a target that the job created follow its source. Each ALTER is atomic, and the next round
- * compares every row, so a kill at any moment is safe.
+ * compares every row, so a kill at any moment is safe. No row is deleted to make way for an ALTER:
+ * MySQL cannot do both in one step, so an ALTER that failed would leave the table empty.
  */
 public final class Alteration {
   /** Rebuilding a large table takes far longer than any query of a round. */
@@ -28,7 +29,7 @@ public final class Alteration {
   private Alteration() {}
 
   /**
-   * Returns MySQL's reason if the table stays as it is.
+   * If the table stays as it is, returns MySQL's reason and what to run ahead of the ALTER.
    *
    * @param keepRows whether the table holds rows that the source cannot give again
    */
@@ -48,49 +49,34 @@ public final class Alteration {
       } else {
         // Old values need not fit the new type: the source has others, and the round copies them.
         Sql.execute(connection, "SET sql_mode = " + Wire.LAX_MODE);
-        alterByAnyMeans(connection, target, fit);
+        convertOrRemake(connection, fit);
       }
     } catch (SQLException e) {
       if (Endpoint.isOutage(e) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
         throw e;
       }
+      boolean rowsDoNotFit =
+          !keepRows && SqlErrors.isFaultOfRow(e) && e.getErrorCode() != ROW_TOO_LARGE;
       reason =
           Optional.of(
-              Privilege.isDenied(e) ? "the account lacks ALTER" : String.valueOf(e.getMessage()));
+              (Privilege.isDenied(e) ? "the account lacks ALTER" : e.getMessage())
+                  + (rowsDoNotFit
+                      ? ". Save what any columns of your own hold, and delete its rows, which are then copied again. Run:\n  DELETE FROM %s;"
+                          .formatted(target.sql())
+                      : ". Run:"));
     }
     Sql.execute(connection, "SET sql_mode = @mode, lock_wait_timeout = @wait");
     connection.setNetworkTimeout(Runnable::run, timeout);
     return reason;
   }
 
-  /**
-   * Converts the values. If that fails, gives up the changed columns' values, and then the rows.
-   */
-  private static void alterByAnyMeans(Connection connection, TableName target, TargetFit fit)
-      throws SQLException {
+  /** Converts the values. If that fails, gives up the values of the changed columns. */
+  private static void convertOrRemake(Connection connection, TargetFit fit) throws SQLException {
     try {
       execute(connection, fit.alter());
-      return;
     } catch (SQLException e) {
       if (!fit.unfit() || SqlErrors.isTransient(e) || Privilege.isDenied(e)) {
         throw e;
-      }
-    }
-    try {
-      execute(connection, fit.alterAnew());
-    } catch (SQLException e) {
-      if (!SqlErrors.isFaultOfRow(e) || e.getErrorCode() == ROW_TOO_LARGE) {
-        throw e;
-      }
-      if (fit.hasOwnColumns()) {
-        String advice = ". Save what your own columns hold, and delete its rows";
-        throw new SQLException(e.getMessage() + advice, e.getSQLState(), e.getErrorCode(), e);
-      }
-      Progress.say(
-          "The rows of %s do not fit its new definition, and are copied again.".formatted(target));
-      String delete = "DELETE FROM " + target.sql() + " LIMIT 10000";
-      for (long rows = 1; rows > 0; ) {
-        rows = Sql.execute(connection, delete);
       }
       execute(connection, fit.alterAnew());
     }

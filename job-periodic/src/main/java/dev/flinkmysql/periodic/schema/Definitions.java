@@ -6,6 +6,7 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Servers;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;
@@ -15,6 +16,9 @@ import java.util.regex.Pattern;
 public final class Definitions {
   /** An identifier, as MySQL prints it. */
   static final Pattern QUOTED_NAME = Pattern.compile("`((?:[^`]|``)+)`");
+
+  /** A condition on a row of information_schema.tables. */
+  public static final String ENCRYPTED = "UPPER(create_options) LIKE '%ENCRYPTION=''Y''%'";
 
   private Definitions() {}
 
@@ -53,6 +57,41 @@ public final class Definitions {
           Sql.query(connection, sql, row -> row.getLong(1), name.database(), name.name()).get(0);
     }
     return rows;
+  }
+
+  /**
+   * Those of the tables that are encrypted, by their own clause, their database or their
+   * tablespace. MySQL hides which tables a view reads, so a view counts if its database has an
+   * encrypted table or is encrypted by default.
+   */
+  public static List<Table> encrypted(
+      Connection connection, Servers.Pinned server, List<Table> tables) throws SQLException {
+    List<Table> found = new ArrayList<>();
+    for (String database : tables.stream().map(t -> t.name().database()).distinct().toList()) {
+      Map<TableName, Boolean> names = server.byName();
+      Sql.query(
+              connection,
+              "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND "
+                  + ENCRYPTED
+                  + " UNION SELECT '' FROM information_schema.schemata WHERE schema_name = ? AND default_encryption = 'YES'",
+              row -> new TableName(database, row.getString(1)),
+              database,
+              database)
+          .forEach(name -> names.put(name, true));
+      tables.stream()
+          .filter(t -> t.name().database().equals(database))
+          .filter(t -> isView(t) ? !names.isEmpty() : names.containsKey(t.name()))
+          .forEach(found::add);
+    }
+    return found;
+  }
+
+  /**
+   * The table of which this is a shadow, by the names that pt-online-schema-change and gh-ost give
+   * to their copies. Any other table is its own original.
+   */
+  public static TableName original(TableName table) {
+    return table.sibling(table.name().replaceFirst("^_+(.+?)(_\\d{14})?_(new|old|gho|del)$", "$1"));
   }
 
   public static boolean isView(Table table) {

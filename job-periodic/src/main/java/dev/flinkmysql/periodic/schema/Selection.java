@@ -59,7 +59,7 @@ public final class Selection implements Serializable {
   }
 
   /** Three queries for each database. A pattern matches tables, and a view must be named. */
-  public Matches match(Connection connection, Servers.Pinned server, String bookkeepingTable)
+  public Matches match(Connection connection, Servers.Pinned server, List<String> bookkeeping)
       throws SQLException {
     Map<TableName, Table> visible = server.byName();
     List<TableName> named = tables.stream().map(this::nameOf).toList();
@@ -78,7 +78,7 @@ public final class Selection implements Serializable {
       if (pattern.last().wild()) {
         visible.values().stream()
             .filter(t -> t.name().database().equals(name.database()) && !Definitions.isView(t))
-            .filter(t -> !t.name().name().equals(bookkeepingTable))
+            .filter(t -> !bookkeeping.contains(t.name().name()) && !shadowsExcludedRows(t.name()))
             .filter(t -> pattern.last().matches(t.name().name(), server.ignoresCase()))
             .forEach(t -> selected.putIfAbsent(t.name(), t));
       } else if (table == null) {
@@ -147,6 +147,10 @@ public final class Selection implements Serializable {
         }
       }
     }
+  }
+
+  public boolean mayExcludeColumns() {
+    return excluded.stream().anyMatch(pattern -> pattern.parts().size() > 1);
   }
 
   public boolean excludes(TableName table, String column) {
@@ -315,6 +319,12 @@ public final class Selection implements Serializable {
 
   private boolean excludes(TableName table) {
     return excluded.stream().anyMatch(pattern -> pattern.matchesTable(table));
+  }
+
+  private boolean shadowsExcludedRows(TableName table) {
+    TableName original = Definitions.original(table);
+    return !original.equals(table)
+        && (excludes(original) || conditions.keySet().stream().anyMatch(k -> spells(k, original)));
   }
 
   private TableName nameOf(NamePattern pattern) {

@@ -73,7 +73,7 @@ public record TableDdl(SourceTable table, List<String> lines) {
                         .replaceFirst("^ GENERATED ALWAYS AS \\(.*\\) (STORED|VIRTUAL)", ""))
             .filter(this::namesOnlyMirroredColumns);
     if (rest.isEmpty()) {
-      return bare(column);
+      return withVisibility(column);
     }
     TableKey key = table.key();
     boolean leadsKey = key != null && key.columns().get(0).equals(column);
@@ -107,6 +107,10 @@ public record TableDdl(SourceTable table, List<String> lines) {
         + column.columnType()
         + collation(column)
         + (column.nullable() ? " NULL" : " NOT NULL");
+  }
+
+  static String withVisibility(Column column) {
+    return bare(column) + (column.extra().contains("invisible") ? " INVISIBLE" : "");
   }
 
   static String parts(Index index) {

@@ -4,13 +4,17 @@ import dev.flinkmysql.common.mysql.Table;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
+import java.util.List;
 import org.apache.flink.util.InstantiationUtil;
 
 /**
  * A source and its target, as a round found them. It travels with every chunk, so readers and
  * writers follow a changed table with no restart.
+ *
+ * @param assumed the layouts under which the source's columns are known to hold nothing excluded
  */
-public record TablePair(SourceTable source, Table target) implements Serializable {
+public record TablePair(SourceTable source, Table target, List<Layout> assumed)
+    implements Serializable {
 
   public byte[] toBytes() {
     try {

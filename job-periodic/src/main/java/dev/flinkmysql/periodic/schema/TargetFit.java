@@ -28,7 +28,6 @@ public final class TargetFit {
   private final List<Column> added = new ArrayList<>();
   private final Map<String, String> newNames = new HashMap<>();
   private boolean losesValues;
-  private boolean ownColumns;
   private boolean usersColumn;
 
   /**
@@ -37,13 +36,15 @@ public final class TargetFit {
    * @param former the names of the columns that were mirrored until now, in their order
    * @param unwanted the target's columns that hold values which are now excluded
    * @param own for a target that the job created, which follows its source in every detail
+   * @param generatesKeys whether the target's server gives every table without a primary key one
    */
   public TargetFit(
       TableDdl ddl,
       Table target,
       List<String> former,
       List<Column> unwanted,
-      @Nullable TableDdl own) {
+      @Nullable TableDdl own,
+      boolean generatesKeys) {
     this.ddl = ddl;
     this.source = ddl.table();
     this.target = target;
@@ -52,22 +53,33 @@ public final class TargetFit {
     for (int i = 0; i < source.columns().size(); i++) {
       compareColumn(i, former, left, own);
     }
+    boolean keepsGeneratedKey =
+        generatesKeys && source.key() == null && left.removeIf(TargetFit::isGeneratedKey);
     for (Column column : left) {
       if (unwanted.contains(column)) {
         drop(column, "it still has the excluded column " + column.sql());
       } else if (former.stream().anyMatch(column.name()::equalsIgnoreCase)
           && source.whole().column(column.name()).isEmpty()) {
         drop(column, "its column " + column.sql() + " is gone from the source");
+      } else if (isGeneratedKey(column) && source.key() != null) {
+        drop(column, "it has the generated key " + column.sql());
       } else if (column.required()) {
         problems.add("its own column " + column.sql() + " has no default");
         // Not by the job's hand: these values are the user's.
         keeping.add("DROP " + column.sql());
         usersColumn = true;
-      } else {
-        ownColumns = true;
       }
     }
-    compareKeys(own != null, former);
+    if (!keepsGeneratedKey) {
+      compareKeys(own != null, former, generatesKeys);
+    }
+  }
+
+  /** Notes that the target is in plain text, and must not be. */
+  public void encrypt() {
+    problems.add(
+        "it is not encrypted like its source, which only --target.plain-text allow accepts");
+    both("ENCRYPTION = 'Y'");
   }
 
   /** Whether the target would reject, change, misplace or wrongly keep a value. */
@@ -83,11 +95,6 @@ public final class TargetFit {
   /** Whether {@link #alter} could drop, round or misplace a value that no round writes again. */
   public boolean losesValues() {
     return losesValues;
-  }
-
-  /** Whether the target has columns that the user fills. */
-  boolean hasOwnColumns() {
-    return ownColumns;
   }
 
   public String explain() {
@@ -165,7 +172,7 @@ public final class TargetFit {
 
   private boolean spelledAlike(Column column, TableDdl own, Column other) {
     return ddl.lines().isEmpty()
-        ? TableDdl.bare(column).equals(TableDdl.bare(other))
+        ? TableDdl.withVisibility(column).equals(TableDdl.withVisibility(other))
         : ddl.column(column).equals(own.column(other));
   }
 
@@ -177,13 +184,16 @@ public final class TargetFit {
   }
 
   /** An upsert finds its row by the primary key first, so that must be the source's key. */
-  private void compareKeys(boolean own, List<String> former) {
+  private void compareKeys(boolean own, List<String> former, boolean generatesKeys) {
     TableKey key = source.key();
     Index primary = target.primaryKey().orElse(null);
     if (key == null) {
       if (own && primary != null && former.containsAll(primary.columns())) {
         problems.add("it has a primary key, and the source has none");
         both("DROP PRIMARY KEY");
+        if (generatesKeys) {
+          both("ADD my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY");
+        }
       }
       return;
     }
@@ -219,6 +229,10 @@ public final class TargetFit {
                         .noneMatch(
                             t -> t.name().equalsIgnoreCase(index.name()) && !dropped.test(t)))
         .forEach(index -> clauses.add("ADD " + index));
+  }
+
+  private static boolean isGeneratedKey(Column column) {
+    return column.name().equals("my_row_id") && column.autoIncrement();
   }
 
   private static boolean isOn(Index index, List<Column> columns) {

@@ -13,6 +13,7 @@ import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.compare.RangeComparison;
 import dev.flinkmysql.periodic.compare.RowHash;
 import dev.flinkmysql.periodic.schema.Definitions;
+import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -53,6 +54,9 @@ final class TableVerifier {
   /** Keys that differed at a first reading, and when they may be read again. */
   private record Doubt(int range, List<Key> keys, long notBeforeNanos) {}
 
+  /** No key is printed unless these still hold at the end. */
+  final List<Layout> assumed;
+
   private final Queue<Doubt> doubts = new ConcurrentLinkedQueue<>();
   private final ColumnComparison columns;
   private final boolean extraRowsCount;
@@ -63,7 +67,8 @@ final class TableVerifier {
   private long rows;
 
   /** Without {@code extraRowsCount}, rows that only the target has leave the tables equal. */
-  TableVerifier(ColumnComparison columns, boolean extraRowsCount) {
+  TableVerifier(ColumnComparison columns, boolean extraRowsCount, List<Layout> assumed) {
+    this.assumed = assumed;
     this.columns = columns;
     this.extraRowsCount = extraRowsCount;
   }

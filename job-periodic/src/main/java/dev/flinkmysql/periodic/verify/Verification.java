@@ -3,6 +3,7 @@ package dev.flinkmysql.periodic.verify;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
@@ -12,6 +13,7 @@ import dev.flinkmysql.periodic.access.KeyRange;
 import dev.flinkmysql.periodic.access.Servers;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.compare.RowMeter;
+import dev.flinkmysql.periodic.mirror.ColumnReview;
 import dev.flinkmysql.periodic.mirror.Mirror;
 import dev.flinkmysql.periodic.options.PeriodicOptions;
 import dev.flinkmysql.periodic.schema.Definitions;
@@ -23,6 +25,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutionException;
@@ -60,21 +63,24 @@ public final class Verification {
     }
     int chunkRows = PeriodicOptions.schedule(options).chunkRows();
     Mirror mirror = Mirror.of(options);
-    List<TableVerifier> tables = check(mirror);
+    List<String> skipped = new ArrayList<>();
+    List<TableVerifier> tables = check(mirror, skipped::add);
     int threads =
         options.flink().getOptional(CoreOptions.DEFAULT_PARALLELISM).orElse(DEFAULT_THREADS);
     new Verification(mirror.servers(), Math.max(1, threads)).compare(tables, chunkRows);
 
-    tables.forEach(
-        table -> table.report().forEach(line -> out.accept(line.replaceAll("\\p{Cc}", " "))));
-    long unequal = tables.stream().filter(table -> !table.equal()).count();
+    Stream.concat(tables.stream().flatMap(table -> table.report().stream()), skipped.stream())
+        .forEach(line -> out.accept(line.replaceAll("\\p{Cc}", " ")));
+    long unequal = skipped.size() + tables.stream().filter(table -> !table.equal()).count();
     if (unequal > 0) {
-      throw new Fatal("Not equal: %s of %s tables.".formatted(unequal, tables.size()));
+      throw new Fatal(
+          "Not equal: %s of %s tables.".formatted(unequal, tables.size() + skipped.size()));
     }
     out.accept("Equal: %s of %1$s tables.".formatted(tables.size()));
   }
 
-  private static List<TableVerifier> check(Mirror mirror) {
+  /** A table that waits for a decision is skipped, because its keys could be excluded values. */
+  private static List<TableVerifier> check(Mirror mirror, Consumer<String> skipped) {
     try (Endpoints endpoints = Endpoints.beforeStart(mirror.servers())) {
       Refusal.Causes causes = Refusal.collect();
       Selection.Matches matches = mirror.select(endpoints.source(), causes);
@@ -82,6 +88,9 @@ public final class Verification {
       List<TableName> targetNames = names.stream().map(mirror::targetOf).toList();
       Map<TableName, Table> targets =
           endpoints.target().call(c -> Definitions.read(c, mirror.servers().target(), targetNames));
+      ColumnReview review =
+          new ColumnReview(
+              mirror, endpoints, matches, name -> Optional.ofNullable(targets.get(name)));
       List<TableVerifier> tables = new ArrayList<>();
       for (Table table : matches.tables()) {
         TableName target = mirror.targetOf(table.name());
@@ -92,9 +101,18 @@ public final class Verification {
                   endpoints.sourceInItsZone().call(c -> mirror.selection().apply(c, table));
               TableVerifier verifier =
                   new TableVerifier(
-                      new ColumnComparison(source, target, targets.get(target)), mirror.deletes());
+                      new ColumnComparison(source, target, targets.get(target)),
+                      mirror.deletes(),
+                      review.assumedFor(table));
               endpoints.target().run(verifier::requireSelect);
-              tables.add(verifier);
+              List<String> undecided = review.undecided(table.name());
+              if (undecided.isEmpty()) {
+                tables.add(verifier);
+              } else {
+                skipped.accept(
+                    "%s: NOT equal. It is not compared, because %s may hold excluded values. Run the mirror, which says how to decide."
+                        .formatted(target, Sql.quote(undecided)));
+              }
             });
       }
       causes.throwIfAny();
@@ -160,6 +178,9 @@ public final class Verification {
         submit(endpoints -> table.readAgain(endpoints, 0), progress);
       }
       awaitAllBut(0, progress);
+      for (TableVerifier table : tables) {
+        table.assumed.forEach(layout -> source.run(layout::requireUnchanged));
+      }
     } finally {
       pool.shutdownNow();
       all.forEach(Endpoints::close);

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 class RoundFormatsTest {
   private static final Table TABLE =
       new Table(new TableName("shop", "user"), "InnoDB", List.of(), List.of());
-  private static final TablePair TABLES = new TablePair(SourceTable.all(TABLE), TABLE);
+  private static final TablePair TABLES = new TablePair(SourceTable.all(TABLE), TABLE, List.of());
 
   @Provide
   Arbitrary<Key> keys() {

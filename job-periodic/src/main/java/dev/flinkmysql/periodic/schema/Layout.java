@@ -1,0 +1,62 @@
+package dev.flinkmysql.periodic.schema;
+
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.periodic.access.Endpoint;
+import java.io.Serializable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * The names of a table's columns, by positions that also count those which the account cannot see.
+ */
+public record Layout(TableName table, Map<Integer, String> columns) implements Serializable {
+  /** Stands, at position 0, for all columns on which the account has no privilege. */
+  public static final String HIDDEN = "(hidden)";
+
+  /** If the table has changed since this definition was read, the definition counts. */
+  public static Layout of(Connection connection, Table table) throws SQLException {
+    Layout now = read(connection, table.name());
+    List<String> names = table.columns().stream().map(Column::name).toList();
+    if (now.columns.values().stream().filter(name -> !name.equals(HIDDEN)).toList().equals(names)) {
+      return now;
+    }
+    Map<Integer, String> then = new TreeMap<>();
+    names.forEach(name -> then.put(then.size() + 1, name));
+    return new Layout(table.name(), then);
+  }
+
+  private static Layout read(Connection connection, TableName table) throws SQLException {
+    Map<Integer, String> columns = new TreeMap<>();
+    Sql.query(
+            connection,
+            "SELECT ordinal_position, column_name FROM information_schema.columns"
+                + " WHERE table_schema = ? AND table_name = ?",
+            row -> Map.entry(row.getInt(1), row.getString(2)),
+            table.database(),
+            table.name())
+        .forEach(column -> columns.put(column.getKey(), column.getValue()));
+    try {
+      Definitions.prepare(connection, "SELECT * FROM " + table.sql());
+    } catch (SQLException e) {
+      if (Endpoint.isOutage(e)) {
+        throw e;
+      } else if (Privilege.isDenied(e)) {
+        columns.put(0, HIDDEN);
+      }
+    }
+    return new Layout(table, columns);
+  }
+
+  public void requireUnchanged(Connection connection) throws SQLException {
+    if (!equals(read(connection, table))) {
+      throw Endpoint.stop(table + " was altered while it was read.", "Let it rest");
+    }
+  }
+}
