@@ -64,7 +64,10 @@ public final class KafkaServer {
     settings.put("sasl.enabled.mechanisms", "PLAIN");
     settings.put(
         "listener.name.login.plain.sasl.jaas.config",
-        "%s required user_job=\"%s\";".formatted(LOGIN, saslPassword));
+        "%s required user_job=\"%2$s\" user_guest=\"%2$s\";".formatted(LOGIN, saslPassword));
+    settings.put(
+        "authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer");
+    settings.put("super.users", "User:ANONYMOUS;User:job");
     settings.put("auto.create.topics.enable", "false");
     settings.put("group.initial.rebalance.delay.ms", "0");
     settings.put("offsets.topic.num.partitions", "1");
@@ -73,6 +76,7 @@ public final class KafkaServer {
     settings.put("transaction.state.log.replication.factor", "1");
     settings.put("transaction.state.log.min.isr", "1");
     settings.put("log.cleaner.dedupe.buffer.size", "2097152");
+    settings.put("log.cleaner.backoff.ms", "500");
     // Room for messages past a job's own size limit.
     settings.put("message.max.bytes", Integer.toString(Topic.MAX_MESSAGE_BYTES));
     return settings;
@@ -101,12 +105,22 @@ public final class KafkaServer {
     return Host.LOOPBACK + ":" + saslPort;
   }
 
+  /** The login of an account that may do everything. */
   public Map<String, String> saslProperties() {
+    return saslProperties("job");
+  }
+
+  /** The login of an account that may do only what {@link Topic#allowGuest} gives it. */
+  public Map<String, String> guestProperties() {
+    return saslProperties("guest");
+  }
+
+  private Map<String, String> saslProperties(String user) {
     return Map.of(
         "security.protocol", "SASL_PLAINTEXT",
         "sasl.mechanism", "PLAIN",
         "sasl.jaas.config",
-            "%s required username=\"job\" password=\"%s\";".formatted(LOGIN, saslPassword));
+            "%s required username=\"%s\" password=\"%s\";".formatted(LOGIN, user, saslPassword));
   }
 
   /** A new admin client, for the caller to close. */

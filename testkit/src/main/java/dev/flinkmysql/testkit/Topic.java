@@ -3,9 +3,12 @@ package dev.flinkmysql.testkit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -13,13 +16,28 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AccessControlEntryFilter;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclBindingFilter;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
@@ -121,6 +139,87 @@ public final class Topic implements AutoCloseable {
     }
   }
 
+  /** Turns compaction on. The broker then compacts after every few messages, which need keys. */
+  public void compact(Duration deleteRetention) {
+    List<AlterConfigOp> changes =
+        Stream.of(
+                new ConfigEntry("cleanup.policy", "compact"),
+                new ConfigEntry("delete.retention.ms", Long.toString(deleteRetention.toMillis())),
+                new ConfigEntry("min.cleanable.dirty.ratio", "0"),
+                new ConfigEntry("segment.ms", "1"))
+            .map(entry -> new AlterConfigOp(entry, AlterConfigOp.OpType.SET))
+            .toList();
+    try (Admin admin = server.admin()) {
+      ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
+      Unchecked.get(admin.incrementalAlterConfigs(Map.of(topic, changes)).all());
+    }
+  }
+
+  /**
+   * Waits until compaction has removed this offset of partition 0. Kafka compacts only a topic that
+   * grows, so this sends tombstones for the given key meanwhile.
+   */
+  public void awaitCompacted(long offset, String unusedKey) {
+    Await.until(
+        "compaction",
+        () -> {
+          sendKeyed(unusedKey, null);
+          return read().stream().noneMatch(record -> record.offset() == offset);
+        });
+  }
+
+  /** The committed messages of partition 0. */
+  public List<ConsumerRecord<byte[], byte[]>> read() {
+    Map<String, Object> settings =
+        Map.of(
+            "bootstrap.servers",
+            server.bootstrapServers(),
+            "isolation.level",
+            "read_committed",
+            "fetch.max.wait.ms",
+            10);
+    List<TopicPartition> first = List.of(new TopicPartition(name, 0));
+    List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
+    try (var consumer =
+        new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+      consumer.assign(first);
+      consumer.seekToBeginning(first);
+      long end = consumer.endOffsets(first).getOrDefault(first.get(0), 0L);
+      while (consumer.position(first.get(0)) < end) {
+        consumer.poll(Duration.ofSeconds(1)).forEach(records::add);
+      }
+    }
+    return records;
+  }
+
+  /** Replaces what the account of {@link KafkaServer#guestProperties} may do with this topic. */
+  public void allowGuest(AclOperation... operations) {
+    ResourcePattern topic = new ResourcePattern(ResourceType.TOPIC, name, PatternType.LITERAL);
+    AclBindingFilter all = new AclBindingFilter(topic.toFilter(), AccessControlEntryFilter.ANY);
+    Set<AclBinding> wanted = new HashSet<>();
+    for (AclOperation operation : operations) {
+      wanted.add(
+          new AclBinding(
+              topic,
+              new AccessControlEntry("User:guest", "*", operation, AclPermissionType.ALLOW)));
+    }
+    try (Admin admin = server.admin()) {
+      Unchecked.get(admin.createAcls(wanted).all());
+      Await.regardlessOfJobs(
+          "the permissions",
+          () -> {
+            Set<AclBinding> now = new HashSet<>(admin.describeAcls(all).values().get());
+            List<AclBindingFilter> others =
+                now.stream()
+                    .filter(acl -> !wanted.contains(acl))
+                    .map(AclBinding::toFilter)
+                    .toList();
+            admin.deleteAcls(others).all().get();
+            return now.equals(wanted);
+          });
+    }
+  }
+
   /** The sum of the offsets that a consumer group has committed for this topic. */
   public long committed(String group) {
     try (Admin admin = server.admin()) {
@@ -156,6 +255,13 @@ public final class Topic implements AutoCloseable {
         producer, IntStream.range(0, count).mapToObj(i -> next(message.apply(i).getBytes(UTF_8))));
   }
 
+  /** As {@link #send(int, IntFunction)}, but compressed with gzip. */
+  public void sendCompressed(int count, IntFunction<String> message) {
+    try (KafkaProducer<byte[], byte[]> gzip = producer(Map.of("compression.type", "gzip"))) {
+      write(gzip, IntStream.range(0, count).mapToObj(i -> next(message.apply(i).getBytes(UTF_8))));
+    }
+  }
+
   public void sendBytes(byte[] message) {
     write(producer, Stream.of(next(message)));
   }
@@ -186,6 +292,16 @@ public final class Topic implements AutoCloseable {
   /** Sends the messages in a transaction, and aborts it once they are in the log. */
   public void sendAborted(String... messages) {
     transact(messages, KafkaProducer::abortTransaction);
+  }
+
+  /** Sends the messages in a transaction, which stays open while the action runs, and commits. */
+  public void sendCommittedAfter(Runnable action, String... messages) {
+    transact(
+        messages,
+        transactional -> {
+          action.run();
+          transactional.commitTransaction();
+        });
   }
 
   private void transact(String[] messages, Consumer<KafkaProducer<byte[], byte[]>> end) {
