@@ -65,7 +65,8 @@ public final class ExactlyOnceJob {
 
   /** A checkpoint may be older or newer than MySQL, so bin/run goes by MySQL whenever it can. */
   private static boolean needsState(Options options) {
-    return !SinkOptions.history(options).bookmarkIn(SinkOptions.topic(options)).replacesState();
+    KafkaTopic topic = SinkOptions.topic(options);
+    return !SinkOptions.history(options).bookmarkIn(topic).replacesState(topic.mayBeCompacted());
   }
 
   static void replay(Options options, PrintStream out) {

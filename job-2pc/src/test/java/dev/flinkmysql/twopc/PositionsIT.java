@@ -20,6 +20,7 @@ import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.common.JobStatus;
@@ -73,6 +74,68 @@ class PositionsIT {
     assertThat(db.count("sink_staging")).isZero();
     assertThat(db.query("SELECT kafka_partition, next_offset FROM sink_positions"))
         .hasRows(row(0, 75), row(1, 75));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aStartWithoutStateStopsWhereCompactionMayHaveDroppedATombstone(
+      Topic shared, @Partitions(1) Topic keyed) {
+    OneTable job = new OneTable(db, keyed, flink, counter.options());
+    keyed.compact(Duration.ofSeconds(1));
+    keyed.sendKeyed("a", ONE);
+    job.runToTheEnd();
+    keyed.sendKeyed("a", null);
+    keyed.awaitCompacted(1, "unused");
+    keyed.sendKeyed("b", ONE);
+
+    assertThat(job.start("--kafka.bounded").awaitFailure())
+        .hasStackTraceContaining("delete.retention.ms")
+        .hasStackTraceContaining("--kafka.skip-missing");
+    assertCount(1);
+
+    job.runToTheEnd("--kafka.skip-missing");
+    job.runToTheEnd();
+    assertCount(2);
+  }
+
+  /** Only a checkpoint says since when the job has been behind. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void binRunPrefersItsCheckpointOnACompactedTopic(Topic shared, @Partitions(1) Topic keyed) {
+    OneTable job = new OneTable(db, keyed, flink, counter.options());
+    keyed.compact(Duration.ofHours(1));
+    keyed.sendKeyed("a", ONE);
+    try (ChildProcess run = job.startEmbedded(state)) {
+      awaitCount(1);
+      run.interrupt();
+    }
+    List.of(ONE, ONE, ONE).forEach(message -> keyed.sendKeyed("a", message));
+    keyed.awaitCompacted(2, "unused");
+
+    try (ChildProcess run = job.startEmbedded(state)) {
+      run.await("the last message", () -> db.query("SELECT n FROM t").number() == 2);
+    }
+  }
+
+  /** Under the default name, which holds the topic, Flink itself rejects the sink's state. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void theSavepointOfAnotherTopicIsRefused(Topic shared, Topic other) {
+    send(10);
+    RunningJob first = counter.start("--sink.name=same");
+    awaitCount(10);
+    String savepoint = first.stopWithSavepoint();
+    other.send(ONE);
+    OneTable moved = new OneTable(db, other, flink, counter.options());
+
+    assertThat(moved.start(flink.job().restore(savepoint), "--sink.name=same").awaitFailure())
+        .hasStackTraceContaining("state is from the topic '" + topic.name());
+    assertCount(10);
+
+    String accept = "--kafka.new-topic " + other.id();
+    assertThatThrownBy(() -> moved.start("--sink.name=same")).hasMessageContaining(accept);
+    moved.runToTheEnd("--sink.name=same", accept.replace(' ', '='));
+    assertCount(11);
   }
 
   @Test

@@ -50,6 +50,7 @@ final class JoinOptions {
                   KafkaOptions.BOUNDED,
                   KafkaOptions.SKIP_MISSING,
                   KafkaOptions.NEW_TOPIC,
+                  KafkaOptions.ACCEPT_NO_TOPIC_ID,
                   KafkaOptions.PROPERTIES,
                   EpochUnit.OPTION,
                   DIMENSION,

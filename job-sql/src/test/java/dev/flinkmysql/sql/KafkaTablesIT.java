@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -14,11 +15,22 @@ import dev.flinkmysql.testkit.Partitions;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.jar.JarEntry;
+import java.util.jar.JarOutputStream;
+import java.util.stream.Collectors;
+import javax.tools.ToolProvider;
+import org.apache.kafka.common.acl.AclOperation;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -27,6 +39,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class KafkaTablesIT {
   private static final String JSON = "'connector' = 'kafka', 'format' = 'json'";
   private static final String BOUNDED = ", 'scan.bounded.mode' = 'latest-offset'";
+  private static final String EXACTLY_ONCE =
+      ", 'sink.delivery-guarantee' = 'exactly-once', 'sink.transactional-id-prefix' = 'copy'";
   private static final String COPY = "INSERT INTO target SELECT id, n FROM source";
 
   private Flink flink;
@@ -246,6 +260,129 @@ class KafkaTablesIT {
 
     assertThat(db.table("target")).hasRows(row(1, 1), row(3, 3));
     assertThat(db.query("SELECT kafka_offset FROM dead_letters")).hasRows(row(1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aResumedUpsertTableStopsAtADroppedTombstone() {
+    topic.compact(Duration.ofSeconds(1));
+    topic.sendKeyed("{\"id\": 1}", "{\"id\": 1, \"n\": 1}");
+    String options = "'connector' = 'upsert-kafka', 'key.format' = 'json', 'value.format' = 'json'";
+    String script = script("id INT, n INT, PRIMARY KEY (id) NOT ENFORCED", options, COPY);
+    Scripts.Started stream = scripts.start(Scripts.file(script));
+    assertThat(db.table("target")).eventuallyHasRows(row(1, 1));
+    String restore = "-Dexecution.state-recovery.path=" + stream.job().stopWithSavepoint();
+    stream.end().join();
+    topic.sendKeyed("{\"id\": 1}", null);
+    topic.awaitCompacted(1, "{\"id\": 0}");
+    topic.sendKeyed("{\"id\": 2}", "{\"id\": 2, \"n\": 2}");
+
+    assertThat(scripts.start(Scripts.file(script), restore).job().awaitFailure())
+        .hasStackTraceContaining("delete.retention.ms");
+
+    scripts.start(Scripts.file(script), restore, "--kafka.skip-missing");
+    assertThat(db.table("target")).eventuallyHasRows(row(1, 1), row(2, 2));
+  }
+
+  @Test
+  void aKafkaSinkIsExactlyOnceWithTheAdvisedOptions(Topic shared, @Partitions(1) Topic copy) {
+    topic.send("{\"id\": 1}");
+    String login =
+        login(topic.server().saslProperties())
+            .replace("org.apache.kafka.", "org.apache.flink.kafka.shaded.org.apache.kafka.");
+    assertThat(scripts.refusal(copyTo(copy, login)))
+        .contains("'exactly-once'", "'sink.transactional-id-prefix'");
+
+    Scripts.Started stream = scripts.start(Scripts.file(copyTo(copy, login + EXACTLY_ONCE)));
+    Await.until("the first row", () -> copy.read().size() == 1);
+    assertThat(stream.job().restarts()).isZero();
+    topic.send("{\"id\": 2}");
+    flink.killTaskManager();
+    stream.job().awaitRestarts(1);
+    topic.send("{\"id\": 3}");
+
+    Await.untilAsserted(
+        () ->
+            assertThat(copy.read())
+                .map(record -> new String(record.value(), UTF_8))
+                .containsExactly("{\"id\":1}", "{\"id\":2}", "{\"id\":3}"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aKafkaSinkThatCouldNeverCommitIsRefused(Topic shared, @Partitions(1) Topic copy) {
+    topic.send("{\"id\": 1}");
+    String job = login(topic.server().saslProperties()) + EXACTLY_ONCE;
+    String timeout = job + ", 'properties.transaction.timeout.ms' = ";
+    assertThat(scripts.refusal(copyTo(copy, timeout + "'3600000'")))
+        .contains("transaction.max.timeout.ms");
+    String everyMinute = "SET 'execution.checkpointing.interval' = '1 min';";
+    assertThat(scripts.refusal(everyMinute + copyTo(copy, timeout + "'60000'")))
+        .contains("checkpoint interval");
+
+    String guest = login(topic.server().guestProperties());
+    copy.allowGuest(AclOperation.DESCRIBE);
+    assertThat(scripts.refusal(copyTo(copy, guest + EXACTLY_ONCE)))
+        .contains("topic '" + copy.name(), "WRITE");
+    copy.allowGuest(AclOperation.WRITE);
+    assertThat(scripts.refusal(copyTo(copy, guest + EXACTLY_ONCE))).contains("transactional id");
+
+    scripts.start(Scripts.file(copyTo(copy, guest)), "--accept-duplicates");
+    Await.until("the row", () -> copy.read().size() == 1);
+  }
+
+  private String copyTo(Topic copy, String options) {
+    return table("id INT", JSON)
+        + "CREATE TABLE copied (id INT) WITH (%s, 'topic' = '%s'%s);"
+            .formatted(JSON, copy.name(), options)
+        + "INSERT INTO copied SELECT id FROM source";
+  }
+
+  private String login(Map<String, String> properties) {
+    return ", 'properties.bootstrap.servers' = '%s'"
+            .formatted(topic.server().saslBootstrapServers())
+        + properties.entrySet().stream()
+            .map(entry -> ", 'properties.%s' = '%s'".formatted(entry.getKey(), entry.getValue()))
+            .collect(Collectors.joining());
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void theLoginModuleMayComeFromAddJar(
+      Topic shared, @Partitions(1) Topic copy, @TempDir Path folder) throws IOException {
+    String plain = "org.apache.kafka.common.security.plain.PlainLoginModule";
+    Path source =
+        Files.writeString(folder.resolve("Own.java"), "public class Own extends " + plain + " {}");
+    assertThat(
+            ToolProvider.getSystemJavaCompiler()
+                .run(null, null, null, "-proc:none", source.toString()))
+        .isZero();
+    Path jar = folder.resolve("own.jar");
+    try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar))) {
+      out.putNextEntry(new JarEntry("Own.class"));
+      Files.copy(folder.resolve("Own.class"), out);
+    }
+    String login = login(topic.server().saslProperties()).replace(plain, "Own");
+    String script =
+        """
+        ADD JAR '%s';
+        CREATE TABLE source (id INT) WITH (%s, 'topic' = '%s'%s);
+        CREATE TABLE copied (id INT) WITH (%2$s, 'topic' = '%s'%4$s%s);
+        INSERT INTO copied SELECT id FROM source;"""
+            .formatted(jar, JSON, topic.name(), login, copy.name(), EXACTLY_ONCE);
+    topic.send("{\"id\": 1}");
+
+    try (ChildProcess run =
+        ChildProcess.java(SqlJob.class)
+            .args(
+                "--file",
+                Scripts.file(script).toString(),
+                "--state.dir",
+                folder.resolve("state").toString())
+            .args("-Dexecution.checkpointing.interval=300ms")
+            .start()) {
+      run.await("the row", () -> copy.read().size() == 1);
+    }
   }
 
   @Test

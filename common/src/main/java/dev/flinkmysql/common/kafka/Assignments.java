@@ -17,7 +17,7 @@ record Assignments(List<PartitionSplit> given, List<PartitionSplit> waiting) {
   private static final int STOCK_VERSION = 3;
 
   static final VersionedFormat<Assignments> FORMAT =
-      new VersionedFormat<>(STOCK_VERSION + 1, Assignments::write, Assignments::read);
+      new VersionedFormat<>(STOCK_VERSION + 2, Assignments::write, Assignments::read);
 
   private void write(DataOutput out) throws IOException {
     for (List<PartitionSplit> splits : List.of(given, waiting)) {
@@ -38,14 +38,14 @@ record Assignments(List<PartitionSplit> given, List<PartitionSplit> waiting) {
       in.readInt(); // The version of the splits.
       for (int i = 0; i < count; i++) {
         in.readInt(); // The length of this one.
-        PartitionSplit split = PartitionSplit.read(in, true);
+        PartitionSplit split = PartitionSplit.read(1, in);
         (in.readInt() == 0 ? state.given : state.waiting).add(split);
       }
       return state;
     }
     for (List<PartitionSplit> splits : List.of(state.given, state.waiting)) {
       for (int left = in.readInt(); left > 0; left--) {
-        splits.add(PartitionSplit.read(in, false));
+        splits.add(PartitionSplit.read(version - STOCK_VERSION + 1, in));
       }
     }
     return state;

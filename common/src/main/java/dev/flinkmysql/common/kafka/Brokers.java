@@ -2,30 +2,42 @@ package dev.flinkmysql.common.kafka;
 
 import static java.util.stream.Collectors.toMap;
 
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.Refusal;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Properties;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer.PartitionOffsetsRetriever;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.kafka.clients.CommonClientConfigs;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsResult.ListOffsetsResultInfo;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetAndTimestamp;
-import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** The questions that the source asks of Kafka, beside fetching. Thread-safe. */
@@ -35,6 +47,7 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
 
   private static final long COMMITTED = -3;
 
+  private static final int CHECK_SECONDS = 8;
   private static final int LOOKS_FOR_MISSING = 20;
   private static final long MILLIS_BETWEEN_LOOKS = 250;
 
@@ -46,6 +59,48 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
     this.admin = Admin.create(properties);
   }
 
+  /** Asks Kafka before the job is submitted, when a failure is a refusal. */
+  static <T> T ask(Map<?, ?> client, Function<Brokers, T> question) {
+    Properties impatient = new Properties();
+    impatient.putAll(client);
+    impatient.put(CommonClientConfigs.DEFAULT_API_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
+    impatient.put(CommonClientConfigs.REQUEST_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
+    try (Brokers brokers = new Brokers(impatient)) {
+      return question.apply(brokers);
+    } catch (Fatal stop) {
+      throw new Refusal(String.valueOf(stop.getMessage()));
+    } catch (KafkaException e) {
+      throw new Refusal(
+          "Cannot use Kafka at %s: %s.%nCheck the brokers' addresses, and any SASL and TLS settings."
+              .formatted(
+                  client.get(CommonClientConfigs.BOOTSTRAP_SERVERS_CONFIG), cause(e, client)),
+          e instanceof RetriableException ? e : null);
+    }
+  }
+
+  /** Kafka's complaints about a JAAS line quote its words, of which one is the password. */
+  private static String cause(KafkaException failure, Map<?, ?> client) {
+    if (ExceptionUtils.findThrowable(failure, TimeoutException.class).isPresent()) {
+      return "no answer in " + CHECK_SECONDS + " s";
+    }
+    Throwable root = failure;
+    while (root.getCause() != null) {
+      root = root.getCause();
+    }
+    if (root instanceof IllegalArgumentException && client.containsKey("sasl.jaas.config")) {
+      return "sasl.jaas.config is not of the form MODULE required KEY=\"VALUE\"...;";
+    }
+    return root.getClass().getSimpleName() + ": " + root.getMessage();
+  }
+
+  static Fatal denied(String topic) {
+    return new Fatal(
+        """
+        Kafka does not let this account use the topic '%s'.
+        Allow it the operation READ on a topic that the job reads, and WRITE on one that it writes."""
+            .formatted(topic));
+  }
+
   List<String> matching(Pattern pattern) {
     return await(admin.listTopics().names()).stream().filter(pattern.asMatchPredicate()).toList();
   }
@@ -54,7 +109,7 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
   Map<String, TopicDescription> describe(Collection<String> topics) {
     Map<String, TopicDescription> found = new HashMap<>();
     admin
-        .describeTopics(topics)
+        .describeTopics(topics, new DescribeTopicsOptions().includeAuthorizedOperations(true))
         .topicNameValues()
         .forEach(
             (topic, answer) -> {
@@ -62,8 +117,22 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
                 found.put(topic, await(answer));
               } catch (UnknownTopicOrPartitionException | InvalidTopicException missing) {
                 found.remove(topic);
+              } catch (TopicAuthorizationException e) {
+                throw denied(topic);
               }
             });
+    return found;
+  }
+
+  /** As {@link #describe}, but stops if the brokers say that the account lacks this permission. */
+  Collection<TopicDescription> describeAllowed(Collection<String> topics, AclOperation operation) {
+    Collection<TopicDescription> found = describe(topics).values();
+    for (TopicDescription topic : found) {
+      Set<AclOperation> allowed = topic.authorizedOperations();
+      if (allowed != null && !allowed.isEmpty() && !allowed.contains(operation)) {
+        throw denied(topic.name());
+      }
+    }
     return found;
   }
 
@@ -79,6 +148,39 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
       found = describe(topics);
     }
     return found;
+  }
+
+  /**
+   * How long a compacted topic keeps a tombstone, in milliseconds. Empty for any other topic. One
+   * whose settings the account may not see could be compacted, so it gets Kafka's default of a day.
+   */
+  OptionalLong tombstoneMillis(String topic) {
+    ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    Map<String, String> settings = new HashMap<>();
+    try {
+      for (Config config : await(admin.describeConfigs(List.of(resource)).all()).values()) {
+        config.entries().forEach(entry -> settings.put(entry.name(), entry.value()));
+      }
+    } catch (RetriableException outage) {
+      throw outage;
+    } catch (ApiException hidden) {
+      settings.put("cleanup.policy", "compact");
+    }
+    return settings.getOrDefault("cleanup.policy", "").contains("compact")
+        ? OptionalLong.of(Long.parseLong(settings.getOrDefault("delete.retention.ms", "86400000")))
+        : OptionalLong.empty();
+  }
+
+  /** The first offset with this time or a later one, or else the end. A future time is no proof. */
+  long firstOffsetSince(TopicPartition partition, long time) {
+    ListOffsetsResultInfo found =
+        await(
+            admin
+                .listOffsets(Map.of(partition, OffsetSpec.forTimestamp(Math.max(0, time))))
+                .partitionResult(partition));
+    return found.offset() >= 0 && found.timestamp() <= System.currentTimeMillis()
+        ? found.offset()
+        : endOffsets(List.of(partition)).getOrDefault(partition, 0L);
   }
 
   /** Replaces the markers with offsets. */
@@ -116,36 +218,32 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
 
   @Override
   public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
-    return await(offsets(partitions, p -> OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED));
+    return await(offsets(partitions, p -> OffsetSpec.earliest()));
   }
 
   @Override
   public Map<TopicPartition, Long> endOffsets(Collection<TopicPartition> partitions) {
-    return await(offsets(partitions, p -> OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED));
+    return await(ends(partitions));
   }
 
-  /** How far a reader of committed messages can get now. */
-  KafkaFuture<Map<TopicPartition, Long>> readableEnds(Collection<TopicPartition> partitions) {
-    return offsets(partitions, p -> OffsetSpec.latest(), IsolationLevel.READ_COMMITTED);
+  /** These ends also count the messages of open transactions. */
+  KafkaFuture<Map<TopicPartition, Long>> ends(Collection<TopicPartition> partitions) {
+    return offsets(partitions, p -> OffsetSpec.latest());
   }
 
   @Override
   public Map<TopicPartition, OffsetAndTimestamp> offsetsForTimes(Map<TopicPartition, Long> times) {
     Function<TopicPartition, OffsetSpec> time =
         partition -> OffsetSpec.forTimestamp(times.getOrDefault(partition, 0L));
-    return await(offsets(times.keySet(), time, IsolationLevel.READ_UNCOMMITTED)).entrySet().stream()
+    return await(offsets(times.keySet(), time)).entrySet().stream()
         .filter(entry -> entry.getValue() >= 0)
         .collect(toMap(Map.Entry::getKey, entry -> new OffsetAndTimestamp(entry.getValue(), 0)));
   }
 
   private KafkaFuture<Map<TopicPartition, Long>> offsets(
-      Collection<TopicPartition> partitions,
-      Function<TopicPartition, OffsetSpec> which,
-      IsolationLevel isolation) {
+      Collection<TopicPartition> partitions, Function<TopicPartition, OffsetSpec> which) {
     return admin
-        .listOffsets(
-            partitions.stream().collect(toMap(Function.identity(), which)),
-            new ListOffsetsOptions(isolation))
+        .listOffsets(partitions.stream().collect(toMap(Function.identity(), which)))
         .all()
         .thenApply(Brokers::offsetsOf);
   }

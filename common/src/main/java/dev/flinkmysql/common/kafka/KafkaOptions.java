@@ -36,7 +36,7 @@ public final class KafkaOptions {
           .booleanType()
           .defaultValue(false)
           .withDescription(
-              "Go on without the messages that Kafka removed before they were read, and say how many.");
+              "Go on without the messages that Kafka removed before they were read, by retention or compaction, and say which.");
 
   public static final ConfigOption<String> NEW_TOPIC =
       ConfigOptions.key("kafka.new-topic")
@@ -44,6 +44,13 @@ public final class KafkaOptions {
           .noDefaultValue()
           .withDescription(
               "The id of a topic that was deleted and created again, to read it from its beginning. Commas separate several.");
+
+  public static final ConfigOption<Boolean> ACCEPT_NO_TOPIC_ID =
+      ConfigOptions.key("kafka.accept-no-topic-id")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription(
+              "Read from brokers that give topics no id, where a recreated topic can go unnoticed.");
 
   public static final ConfigOption<String> PROPERTIES =
       ConfigOptions.key("kafka.properties.*")
@@ -53,7 +60,15 @@ public final class KafkaOptions {
               "Settings of Kafka's consumer, such as group.id, security.protocol and sasl.jaas.config.");
 
   public static final List<ConfigOption<?>> ALL =
-      List.of(BOOTSTRAP_SERVERS, TOPIC, START, BOUNDED, SKIP_MISSING, NEW_TOPIC, PROPERTIES);
+      List.of(
+          BOOTSTRAP_SERVERS,
+          TOPIC,
+          START,
+          BOUNDED,
+          SKIP_MISSING,
+          NEW_TOPIC,
+          ACCEPT_NO_TOPIC_ID,
+          PROPERTIES);
 
   private KafkaOptions() {}
 }

@@ -76,6 +76,11 @@ public final class KafkaTopic {
     return subscription.isDeclaredNew(name);
   }
 
+  /** Whether Kafka may drop the topic's tombstones. */
+  public boolean mayBeCompacted() {
+    return subscription.ask(brokers -> brokers.tombstoneMillis(name)).isPresent();
+  }
+
   /** What {@code kafka.start} stands for now. */
   public TopicPositions firstPositions() {
     return new TopicPositions(id(), offsets(start));
@@ -140,6 +145,7 @@ public final class KafkaTopic {
             positions.next().entrySet().stream()
                 .collect(toMap(at -> new TopicPartition(name, at.getKey()), Map.Entry::getValue)),
             bounded ? subscription.offsets(OffsetsInitializer.latest()) : null,
+            !positions.equals(firstPositions()),
             KafkaTopic::emit);
     // State holds the offsets to stop at, so a bounded run's must not fit an endless one.
     return env.fromSource(

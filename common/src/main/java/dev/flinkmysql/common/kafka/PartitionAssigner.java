@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives each partition to one reader, and looks for new partitions. */
 final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignments> {
-  private static final String DISCOVERY_MILLIS = "10000";
+  private static final long DISCOVERY_MILLIS = 10_000;
 
   private final Subscription subscription;
   private final List<PartitionSplit> first;
@@ -28,7 +28,10 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
   private final Map<TopicPartition, PartitionSplit> given = new HashMap<>();
   private final Map<TopicPartition, PartitionSplit> waiting = new HashMap<>();
   private @Nullable Brokers brokers;
+  private final long interval;
+  private final Set<TopicPartition> postponed = new HashSet<>();
   private boolean unreachable;
+  private boolean hasLooked;
 
   PartitionAssigner(
       Subscription subscription,
@@ -40,6 +43,9 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     this.first = first;
     this.bounded = bounded;
     this.context = context;
+    interval =
+        Long.parseLong(
+            subscription.client().getProperty(Subscription.DISCOVERY, "" + DISCOVERY_MILLIS));
     state.given().forEach(split -> given.put(split.partition(), split));
     state.waiting().forEach(split -> waiting.put(split.partition(), split));
   }
@@ -59,19 +65,23 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     }
     for (PartitionSplit split : first) {
       if (replaced.contains(split.topic())) {
-        waiting.put(split.partition(), split.at(subscription.id(split.topic()), Brokers.BEGINNING));
+        waiting.put(
+            split.partition(),
+            new PartitionSplit(
+                split.partition(), subscription.id(split.topic()), Brokers.BEGINNING, split.end()));
       }
     }
     replaced.forEach(
         topic -> Progress.say("Reading the new topic '%s' from its beginning.".formatted(topic)));
 
-    long interval =
-        Long.parseLong(subscription.client().getProperty(Subscription.DISCOVERY, DISCOVERY_MILLIS));
-    if (!bounded && interval > 0) {
+    if (!bounded) {
       Brokers kafka = new Brokers(subscription.client());
       brokers = kafka;
       context.callAsync(
-          () -> kafka.describe(subscription.names(kafka)).values(), this::discovered, 0, interval);
+          () -> subscription.describe(kafka),
+          this::discovered,
+          0,
+          interval > 0 ? interval : DISCOVERY_MILLIS);
     }
   }
 
@@ -96,12 +106,20 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
       // A partition that is added starts at 0, so anything else at its beginning is a gap.
       long offset = ids.containsKey(topic.name()) ? 0 : Brokers.BEGINNING;
       for (TopicPartition partition : Subscription.partitions(topic)) {
-        if (!given.containsKey(partition)) {
-          waiting.putIfAbsent(
-              partition, new PartitionSplit(partition, id, offset, PartitionSplit.ENDLESS));
+        if (given.containsKey(partition) || waiting.containsKey(partition)) {
+          continue;
+        }
+        // With discovery off, a start still takes up the partitions that were added before it.
+        if (interval > 0 || !hasLooked) {
+          waiting.put(partition, new PartitionSplit(partition, id, offset, PartitionSplit.ENDLESS));
+        } else if (postponed.add(partition)) {
+          Progress.say(
+              "Partition discovery is off, so the new partition %s is read only once the job is started again."
+                  .formatted(partition));
         }
       }
     }
+    hasLooked = true;
     context.registeredReaders().keySet().forEach(this::assignTo);
   }
 

@@ -13,6 +13,7 @@ import org.apache.flink.connector.base.source.reader.RecordsBySplits;
 import org.apache.flink.connector.base.source.reader.RecordsWithSplitIds;
 import org.apache.flink.connector.base.source.reader.splitreader.SplitReader;
 import org.apache.flink.connector.base.source.reader.splitreader.SplitsChange;
+import org.apache.flink.util.InstantiationUtil;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -21,11 +22,13 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
-import org.apache.kafka.common.ClusterResource;
-import org.apache.kafka.common.ClusterResourceListener;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.WakeupException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** Polls Kafka for one reader, on a thread of its own, and hands on only what it has checked. */
@@ -46,7 +49,8 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
   private final Subscription subscription;
   private final Brokers brokers;
   private final Map<TopicPartition, Long> ends;
-  private final MetadataWatch metadata = new MetadataWatch();
+  private final PollLimit limit = new PollLimit();
+  private final AtomicBoolean metadataChanged = new AtomicBoolean();
   private final KafkaConsumer<byte[], byte[]> consumer;
   private final Map<TopicPartition, PartitionSplit> splits = new HashMap<>();
   private long checkedAt = System.nanoTime();
@@ -66,13 +70,31 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     settings.put(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
     settings.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
     settings.putIfAbsent(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
-    settings.putIfAbsent(
-        ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class);
+    settings.putIfAbsent(ConsumerConfig.FETCH_MAX_BYTES_CONFIG, 2 * PollLimit.MAX_BYTES);
     String prefix = settings.getProperty("client.id.prefix");
     if (prefix != null) {
       settings.put(ConsumerConfig.CLIENT_ID_CONFIG, prefix + "-" + subtask);
     }
-    consumer = new KafkaConsumer<>(settings, metadata, null);
+    // The consumer fetches by topic id, and takes up a new id in silence. It learns ids only from
+    // metadata, so the topics need a check only after new metadata.
+    Runnable onMetadata = () -> metadataChanged.set(true);
+    consumer =
+        new KafkaConsumer<>(
+            settings,
+            limit.new Counting(new ByteArrayDeserializer(), onMetadata),
+            limit.new Counting(valueDeserializer(settings), onMetadata));
+  }
+
+  @SuppressWarnings("unchecked") // A deserializer that the user names must give bytes too.
+  private static Deserializer<byte[]> valueDeserializer(Properties settings) {
+    Object name =
+        settings.getOrDefault(
+            ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class);
+    Class<?> type =
+        (Class<?>) ConfigDef.parseType("value.deserializer", name, ConfigDef.Type.CLASS);
+    Deserializer<byte[]> values = (Deserializer<byte[]>) InstantiationUtil.instantiate(type);
+    values.configure(Utils.propsToMap(settings), false);
+    return values;
   }
 
   @Override
@@ -82,17 +104,20 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     OffsetOutOfRangeException outOfRange = null;
     try {
       if (!splits.isEmpty() && splits.values().stream().noneMatch(PartitionFetcher::isRead)) {
+        limit.reset();
         records = consumer.poll(POLL);
       }
     } catch (OffsetOutOfRangeException e) {
       outOfRange = e;
+    } catch (TopicAuthorizationException e) {
+      throw Brokers.denied(String.join("', '", e.unauthorizedTopics()));
     } catch (WakeupException e) {
       return batch.build();
     }
 
     // After the poll: a topic that is still the same now was the same for all that was fetched.
     Set<String> deleted = Set.of();
-    if (metadata.changed.getAndSet(false)
+    if (metadataChanged.getAndSet(false)
         || outOfRange != null
         || (!records.isEmpty() && System.nanoTime() - checkedAt > CHECK_NANOS)) {
       deleted = subscription.requireUnchanged(brokers, splits.values());
@@ -132,7 +157,10 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     }
     OffsetAndMetadata position = records.nextOffsets().get(partition);
     if (position != null) {
-      consumer.currentLag(partition).ifPresent(lag -> ends.put(partition, position.offset() + lag));
+      // The consumer's lag leaves out open transactions, so it must not lower a known end.
+      consumer
+          .currentLag(partition)
+          .ifPresent(lag -> ends.merge(partition, position.offset() + lag, Math::max));
       if (position.offset() > next) {
         next = Math.min(position.offset(), split.end());
         batch.add(splitId, new Fetched(null, next));
@@ -166,7 +194,7 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     added.splits().forEach(split -> splits.put(split.partition(), split));
     consumer.assign(splits.keySet());
     added.splits().forEach(split -> consumer.seek(split.partition(), split.next()));
-    metadata.changed.set(true);
+    metadataChanged.set(true);
   }
 
   @Override
@@ -188,20 +216,5 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
   @Override
   public void close() {
     consumer.close(CloseOptions.timeout(POLL));
-  }
-
-  /**
-   * The consumer fetches by topic id, and takes up a new id in silence. It learns ids only from
-   * metadata, so the topics need a check only after new metadata. Kafka announces that to a
-   * deserializer that listens.
-   */
-  private static final class MetadataWatch extends ByteArrayDeserializer
-      implements ClusterResourceListener {
-    final AtomicBoolean changed = new AtomicBoolean();
-
-    @Override
-    public void onUpdate(ClusterResource cluster) {
-      changed.set(true);
-    }
   }
 }

@@ -14,10 +14,19 @@ import org.apache.kafka.common.TopicPartition;
  *
  * @param next an offset, or a marker that {@link Brokers#resolve} turns into one
  * @param end the first offset that is not read
+ * @param behindSince a time, in epoch milliseconds, before which Kafka had none of the unread
+ *     messages. It is 0 if no such time is known, and {@link #NOT_STARTED} in a first run.
  */
-record PartitionSplit(TopicPartition partition, String topicId, long next, long end)
+record PartitionSplit(
+    TopicPartition partition, String topicId, long next, long end, long behindSince)
     implements SourceSplit, Serializable {
   static final long ENDLESS = Long.MAX_VALUE;
+  static final long NOT_STARTED = Long.MAX_VALUE;
+
+  /** A split that goes on from an offset of unknown age, unless it is at the very beginning. */
+  PartitionSplit(TopicPartition partition, String topicId, long next, long end) {
+    this(partition, topicId, next, end, next > 0 ? 0 : NOT_STARTED);
+  }
 
   @Override
   public String splitId() {
@@ -29,33 +38,42 @@ record PartitionSplit(TopicPartition partition, String topicId, long next, long 
   }
 
   PartitionSplit at(String id, long offset) {
-    return new PartitionSplit(partition, id, offset, end);
+    return new PartitionSplit(partition, id, offset, end, behindSince);
   }
 
-  /** The fields of the stock connector's split, and then the id. */
+  PartitionSplit since(long time) {
+    return new PartitionSplit(partition, topicId, next, end, time);
+  }
+
+  String place() {
+    return "partition %s of '%s'".formatted(partition.partition(), topic());
+  }
+
+  /** The fields of the stock connector's split, and then the id and the time. */
   void write(DataOutput out) throws IOException {
     out.writeUTF(topic());
     out.writeInt(partition.partition());
     out.writeLong(next);
     out.writeLong(end);
     out.writeUTF(topicId);
+    out.writeLong(behindSince);
   }
 
-  static PartitionSplit read(DataInput in, boolean stock) throws IOException {
+  /** Format 1 is the stock connector's. Format 2 adds the id, and format 3 the time. */
+  static PartitionSplit read(int format, DataInput in) throws IOException {
     TopicPartition partition = new TopicPartition(in.readUTF(), in.readInt());
     long next = in.readLong();
     long end = in.readLong();
-    return new PartitionSplit(
-        partition,
-        stock ? Subscription.NO_ID : in.readUTF(),
-        next,
-        end == Long.MIN_VALUE ? ENDLESS : end);
+    String id = format > 1 ? in.readUTF() : Subscription.NO_ID;
+    PartitionSplit split =
+        new PartitionSplit(partition, id, next, end == Long.MIN_VALUE ? ENDLESS : end);
+    return format > 2 ? split.since(in.readLong()) : split;
   }
 
   /** Version 0 is that of the stock connector. */
   static final class Serializer implements SimpleVersionedSerializer<PartitionSplit> {
     private static final VersionedFormat<PartitionSplit> FORMAT =
-        new VersionedFormat<>(2, PartitionSplit::write, (version, in) -> read(in, version == 1));
+        new VersionedFormat<>(3, PartitionSplit::write, PartitionSplit::read);
 
     @Override
     public int getVersion() {

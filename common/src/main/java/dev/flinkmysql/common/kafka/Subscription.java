@@ -10,19 +10,17 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Properties;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
-import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.clients.CommonClientConfigs;
 import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.acl.AclOperation;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,13 +39,12 @@ public final class Subscription implements Serializable {
    */
   public static final String DISCOVERY = "partition.discovery.interval.ms";
 
-  private static final int CHECK_SECONDS = 8;
-
   private final Properties properties = new Properties();
   private final List<String> topics;
   private final @Nullable Pattern pattern;
   private final String group;
   private final boolean skipMissing;
+  private final boolean acceptNoId;
   private final List<String> newTopicIds;
   private final Map<String, String> ids = new HashMap<>();
   private final List<TopicPartition> partitions = new ArrayList<>();
@@ -58,7 +55,7 @@ public final class Subscription implements Serializable {
    * @param client the settings of Kafka's consumer
    * @param pattern if given, stands for the topics
    * @param defaultGroup gets the offsets of each checkpoint, unless the settings name a group
-   * @param options may hold {@link KafkaOptions#SKIP_MISSING} and {@link KafkaOptions#NEW_TOPIC}
+   * @param options may hold those of {@link KafkaOptions} that let a job go on
    */
   public Subscription(
       Map<String, String> client,
@@ -66,14 +63,15 @@ public final class Subscription implements Serializable {
       @Nullable Pattern pattern,
       String defaultGroup,
       Options options) {
-    properties.putAll(client);
+    client.forEach((key, value) -> properties.put(key, unshaded(value)));
     this.topics = List.copyOf(topics);
     this.pattern = pattern;
     group = client.getOrDefault(CommonClientConfigs.GROUP_ID_CONFIG, defaultGroup);
     skipMissing = options.get(KafkaOptions.SKIP_MISSING);
+    acceptNoId = options.get(KafkaOptions.ACCEPT_NO_TOPIC_ID);
     newTopicIds = List.of(options.find(KafkaOptions.NEW_TOPIC).orElse("").split("\\s*[,;]\\s*"));
 
-    for (TopicDescription topic : ask(brokers -> brokers.describe(names(brokers))).values()) {
+    for (TopicDescription topic : ask(this::describe)) {
       ids.put(topic.name(), topic.topicId().toString());
       partitions.addAll(partitions(topic));
     }
@@ -91,34 +89,13 @@ public final class Subscription implements Serializable {
     return "flink-mysql." + reader.replaceAll("[^\\p{L}\\p{N}._-]+", "-");
   }
 
-  /** Asks Kafka before the job is submitted, when a failure is a refusal. */
-  <T> T ask(Function<Brokers, T> question) {
-    Properties impatient = client();
-    impatient.put(CommonClientConfigs.DEFAULT_API_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
-    impatient.put(CommonClientConfigs.REQUEST_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
-    try (Brokers brokers = new Brokers(impatient)) {
-      return question.apply(brokers);
-    } catch (KafkaException e) {
-      throw new Refusal(
-          "Cannot read Kafka at %s: %s.%nCheck the brokers' addresses, and any SASL and TLS settings."
-              .formatted(address(), cause(e)),
-          e instanceof RetriableException ? e : null);
-    }
+  /** Flink's manual names Kafka's classes as its SQL jar has them. Here they are not relocated. */
+  public static String unshaded(String setting) {
+    return setting.replace("org.apache.flink.kafka.shaded.org.apache.kafka.", "org.apache.kafka.");
   }
 
-  /** Kafka's complaints about a JAAS line quote its words, of which one is the password. */
-  private String cause(KafkaException failure) {
-    if (ExceptionUtils.findThrowable(failure, TimeoutException.class).isPresent()) {
-      return "no answer in " + CHECK_SECONDS + " s";
-    }
-    Throwable root = failure;
-    while (root.getCause() != null) {
-      root = root.getCause();
-    }
-    if (root instanceof IllegalArgumentException && properties.containsKey("sasl.jaas.config")) {
-      return "sasl.jaas.config is not of the form MODULE required KEY=\"VALUE\"...;";
-    }
-    return root.getClass().getSimpleName() + ": " + root.getMessage();
+  <T> T ask(Function<Brokers, T> question) {
+    return Brokers.ask(properties, question);
   }
 
   /** The offsets that an initializer of the stock connector stands for now. */
@@ -132,8 +109,21 @@ public final class Subscription implements Serializable {
         .anyMatch(offset -> offset > 0);
   }
 
-  List<String> names(Brokers brokers) {
-    return pattern == null ? topics : brokers.matching(pattern);
+  /** The topics as they are now. Stops at one that the job cannot read, or cannot recognize. */
+  Collection<TopicDescription> describe(Brokers brokers) {
+    Collection<TopicDescription> found =
+        brokers.describeAllowed(
+            pattern == null ? topics : brokers.matching(pattern), AclOperation.READ);
+    for (TopicDescription topic : found) {
+      if (topic.topicId().toString().equals(NO_ID) && !acceptNoId) {
+        throw new Fatal(
+            """
+            Kafka at %s gives the topic '%s' no id, so this job could miss messages if the topic is deleted and created again.
+            Use Kafka 2.8 or later or, if the topic is never created again, add --%s."""
+                .formatted(address(), topic.name(), KafkaOptions.ACCEPT_NO_TOPIC_ID.key()));
+      }
+    }
+    return found;
   }
 
   static List<TopicPartition> partitions(TopicDescription topic) {
@@ -162,7 +152,7 @@ public final class Subscription implements Serializable {
 
   /** Whether the user has said that this topic is a new one. */
   boolean isDeclaredNew(String topic) {
-    return newTopicIds.contains(id(topic));
+    return newTopicIds.contains(id(topic)) && !id(topic).equals(NO_ID);
   }
 
   /** Whether the user has said that the topic of this stored offset gave way to a new one. */
@@ -172,6 +162,13 @@ public final class Subscription implements Serializable {
 
   /** The id under which a stored offset goes on. One without an id has to be trusted. */
   String adopt(String topic, String storedId) {
+    if (pattern == null ? !topics.contains(topic) : !pattern.matcher(topic).matches()) {
+      throw new Fatal(
+          """
+          The restored state is from the topic '%s', which this job does not read. Nothing was read.
+          Name that topic again, or start the job without state (flink run without -s)."""
+              .formatted(topic));
+    }
     requireSame(topic, storedId, id(topic));
     return storedId.equals(NO_ID) ? id(topic) : storedId;
   }
@@ -215,14 +212,13 @@ public final class Subscription implements Serializable {
   /** Where to go on, given what the partition holds: at the split's offset, or after a gap. */
   long requireHeld(PartitionSplit split, long beginning, long end) {
     long next = split.next();
-    String place = "partition %s of '%s'".formatted(split.partition().partition(), split.topic());
     if (next < beginning && next < split.end()) {
       long kept = Math.min(beginning, split.end());
       String gap =
           "%s of %s (offsets %s to %s)"
               .formatted(
                   kept - next == 1 ? "1 message" : (kept - next) + " messages",
-                  place,
+                  split.place(),
                   next,
                   kept - 1);
       if (!skipMissing) {
@@ -237,7 +233,8 @@ public final class Subscription implements Serializable {
     }
     if (next > end) {
       String loss =
-          "This job has read %s up to offset %s, but it ends at %s".formatted(place, next, end);
+          "This job has read %s up to offset %s, but it ends at %s"
+              .formatted(split.place(), next, end);
       if (split.topicId().equals(NO_ID)) {
         throw new Fatal(
             "%s: this is another topic than the one it has read.%n%s"
@@ -256,7 +253,41 @@ public final class Subscription implements Serializable {
     return next;
   }
 
+  /**
+   * Checks the first offset that a resumed split finds without a message. Compaction may have
+   * dropped a tombstone there, but only once that was older than delete.retention.ms. Returns the
+   * time since which the split counts as behind.
+   */
+  long requireTombstones(Brokers brokers, PartitionSplit split) {
+    long now = System.currentTimeMillis();
+    OptionalLong kept = brokers.tombstoneMillis(split.topic());
+    // A recent message before the offset proves that it is recent too. So does one right after it,
+    // because Kafka compacts an offset only after it has received the next.
+    if (kept.isEmpty()
+        || now - split.behindSince() <= kept.getAsLong()
+        || brokers.firstOffsetSince(split.partition(), now - kept.getAsLong())
+            <= split.next() + 1) {
+      return split.behindSince();
+    }
+    String loss =
+        "Compaction may have dropped tombstones of %s from offset %s on, because this job has been behind for longer than delete.retention.ms (%s)."
+            .formatted(split.place(), split.next(), kept.getAsLong());
+    if (!skipMissing) {
+      throw new Fatal(
+          """
+          %s
+          Rows that they delete would stay. Read the topic again into an empty table, without state, or add --%s to go on.
+          If the topic is not compacted, or keeps tombstones longer, allow this account DESCRIBE_CONFIGS on it."""
+              .formatted(loss, KafkaOptions.SKIP_MISSING.key()));
+    }
+    Progress.say(loss + " Going on without them.");
+    return now;
+  }
+
   private static String startAnew(String id) {
+    if (id.equals(NO_ID)) {
+      return "These brokers have no topic ids. To read it, start a job without state, into a new table.";
+    }
     return "To read it from its beginning, add --%s %s."
         .formatted(KafkaOptions.NEW_TOPIC.key(), id);
   }

@@ -1,5 +1,7 @@
 package dev.flinkmysql.common.kafka;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.flinkmysql.common.kafka.PartitionFetcher.Fetched;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,10 +34,32 @@ final class TopicReader<T>
   static final class Cursor {
     private final PartitionSplit split;
     private volatile long next;
+    private volatile long behindSince;
+
+    /** True from a resume until the first offset without a message has been checked. */
+    private boolean mayMissTombstones;
+
+    private long earlierEnd;
+    private long earlierEndTime;
 
     private Cursor(PartitionSplit split) {
       this.split = split;
       this.next = split.next();
+      behindSince = Math.min(split.behindSince(), System.currentTimeMillis());
+      mayMissTombstones = next > 0 && split.behindSince() != PartitionSplit.NOT_STARTED;
+    }
+
+    private PartitionSplit rest() {
+      return split.at(split.topicId(), next).since(behindSince);
+    }
+
+    /** A busy reader is never at the newest end, so it also aims at one that it saw earlier. */
+    private synchronized void sawEnd(long end, long time) {
+      if (next >= Math.min(end, earlierEnd)) {
+        behindSince = Math.max(behindSince, next >= end ? time : earlierEndTime);
+        earlierEnd = end;
+        earlierEndTime = time;
+      }
     }
   }
 
@@ -69,7 +93,7 @@ final class TopicReader<T>
       SourceReaderContext context) {
     super(
         () -> new PartitionFetcher(subscription, brokers, ends, context.getIndexOfSubtask()),
-        emitter(decoder, context.metricGroup().getIOMetricGroup()),
+        emitter(subscription, brokers, decoder, context.metricGroup().getIOMetricGroup()),
         new Configuration(),
         context);
     this.subscription = subscription;
@@ -83,9 +107,17 @@ final class TopicReader<T>
   }
 
   private static <T> RecordEmitter<Fetched, T, Cursor> emitter(
-      MessageDecoder<T> decoder, OperatorIOMetricGroup metrics) {
+      Subscription subscription,
+      Brokers brokers,
+      MessageDecoder<T> decoder,
+      OperatorIOMetricGroup metrics) {
     return (fetched, output, cursor) -> {
       ConsumerRecord<byte[], byte[]> record = fetched.record();
+      if (cursor.mayMissTombstones
+          && cursor.next < (record == null ? fetched.next() : record.offset())) {
+        cursor.behindSince = subscription.requireTombstones(brokers, cursor.rest());
+        cursor.mayMissTombstones = false;
+      }
       if (record == null) {
         metrics.getNumRecordsInCounter().dec(); // The base class has counted it.
       } else {
@@ -148,6 +180,7 @@ final class TopicReader<T>
     } catch (Exception e) {
       ExceptionUtils.rethrow(e);
     }
+    askForEnds();
     if (commits && !cursors.isEmpty()) {
       Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
       cursors.forEach((partition, at) -> offsets.put(partition, new OffsetAndMetadata(at.next)));
@@ -177,20 +210,28 @@ final class TopicReader<T>
     }
   }
 
-  /** Each look also asks Kafka anew, since a reader that is held up polls nothing. */
   @SuppressWarnings("FutureReturnValueIgnored")
-  private long lag() {
+  private void askForEnds() {
     if (!cursors.isEmpty() && !askingForEnds.getAndSet(true)) {
+      long time = System.currentTimeMillis();
+      Map<TopicPartition, Cursor> asked = Map.copyOf(cursors);
       brokers
-          .readableEnds(List.copyOf(cursors.keySet()))
+          .ends(asked.keySet())
           .whenComplete(
               (now, failure) -> {
                 if (failure == null) {
                   ends.putAll(now);
+                  now.forEach(
+                      (partition, end) -> requireNonNull(asked.get(partition)).sawEnd(end, time));
                 }
                 askingForEnds.set(false);
               });
     }
+  }
+
+  /** Each look also asks Kafka anew, since a reader that is held up polls nothing. */
+  private long lag() {
+    askForEnds();
     long lag = 0;
     for (Cursor cursor : cursors.values()) {
       long end = Math.min(cursor.split.end(), ends.getOrDefault(cursor.split.partition(), 0L));
@@ -208,7 +249,7 @@ final class TopicReader<T>
 
   @Override
   protected PartitionSplit toSplitType(String splitId, Cursor cursor) {
-    return cursor.split.at(cursor.split.topicId(), cursor.next);
+    return cursor.rest();
   }
 
   /** A split that was read to its end stays, for the last commit. That of a deleted topic goes. */

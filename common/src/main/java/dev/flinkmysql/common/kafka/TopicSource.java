@@ -32,13 +32,15 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
   /**
    * @param start where a run without state begins. A partition that is not named begins at 0.
    * @param end where it ends, or null for never
+   * @param resumes whether the start is where an earlier run has stopped
    */
   public TopicSource(
       Subscription subscription,
       Map<TopicPartition, Long> start,
       @Nullable Map<TopicPartition, Long> end,
+      boolean resumes,
       MessageDecoder<T> decoder) {
-    this(subscription, subscription::id, start, end, decoder);
+    this(subscription, subscription::id, start, end, resumes, decoder);
   }
 
   /** With a start that was stored earlier, for the topics of these ids. */
@@ -47,6 +49,7 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
       UnaryOperator<String> ids,
       Map<TopicPartition, Long> start,
       @Nullable Map<TopicPartition, Long> end,
+      boolean resumes,
       MessageDecoder<T> decoder) {
     this.subscription = subscription;
     this.bounded = end != null;
@@ -60,6 +63,7 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
                         ids.apply(partition.topic()),
                         start.getOrDefault(partition, 0L),
                         end == null ? PartitionSplit.ENDLESS : end.getOrDefault(partition, 0L)))
+            .map(split -> resumes ? split : split.since(PartitionSplit.NOT_STARTED))
             .toList();
   }
 

@@ -92,6 +92,41 @@ class KafkaTopicIT {
   }
 
   @Test
+  void theLoginModuleMayHaveTheNameInFlinksManual(Topic topic) {
+    String shaded = "org.apache.flink.kafka.shaded.org.apache.kafka.";
+
+    KafkaTopic source =
+        require(saslArgs(topic, value -> value.replace("org.apache.kafka.", shaded)));
+
+    assertThat(source.id()).isEqualTo(topic.id());
+  }
+
+  /** Polls end early here, also next to a transaction's marker and at a change of partition. */
+  @Test
+  void largeCompressedMessagesArriveOnceAndInOrder(Topic topic, Flink flink) {
+    String padding = "x".repeat(900_000);
+    topic.sendCompressed(20, i -> i + " " + padding);
+    topic.sendAborted("aborted", "aborted");
+    topic.sendCompressed(20, i -> (20 + i) + " " + padding.repeat(i == 5 ? 6 : 1));
+    KafkaTopic source = require(topic.args("--kafka.bounded"));
+
+    List<Integer> read =
+        flink
+            .job()
+            .parallelism(1)
+            .noRestarts()
+            .call(
+                () ->
+                    source
+                        .read(StreamExecutionEnvironment.getExecutionEnvironment())
+                        .map(m -> Integer.valueOf(new String(m.value(), 0, 2, UTF_8).strip()))
+                        .executeAndCollect(100));
+
+    assertThat(read).hasSize(40).doesNotHaveDuplicates();
+    assertThat(read.stream().filter(number -> number % 2 == 0).toList()).isSorted();
+  }
+
+  @Test
   void aMissingTopicAndUnsafeSettingsAreRefused(Topic topic) {
     String brokers = "--kafka.bootstrap-servers=" + topic.server().bootstrapServers();
 

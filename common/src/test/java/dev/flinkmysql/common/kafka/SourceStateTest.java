@@ -25,10 +25,11 @@ class SourceStateTest {
             Arbitraries.integers().greaterOrEqual(0),
             Arbitraries.strings().alpha().ofLength(22),
             Arbitraries.longs().greaterOrEqual(-3),
+            Arbitraries.longs().greaterOrEqual(0),
             Arbitraries.longs().greaterOrEqual(0))
         .as(
-            (topic, partition, id, next, end) ->
-                new PartitionSplit(new TopicPartition(topic, partition), id, next, end));
+            (topic, partition, id, next, end, since) ->
+                new PartitionSplit(new TopicPartition(topic, partition), id, next, end, since));
   }
 
   @Property(tries = 200, seed = "1")
@@ -62,7 +63,7 @@ class SourceStateTest {
   }
 
   private static PartitionSplit withoutId(PartitionSplit split) {
-    return split.at(Subscription.NO_ID, split.next());
+    return new PartitionSplit(split.partition(), Subscription.NO_ID, split.next(), split.end());
   }
 
   private static <A, B> B reread(

@@ -13,7 +13,10 @@ import dev.flinkmysql.testkit.Partitions;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
+import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -25,6 +28,8 @@ import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.kafka.common.acl.AclOperation;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -228,6 +233,199 @@ class TopicChangesIT {
     assertStops(job, "was deleted");
   }
 
+  @Test
+  void theStateOfAnotherTopicIsRefused(Topic topic, Topic other, Flink flink) {
+    topic.send("first");
+    RunningJob first = flink.start(reading(topic));
+    awaitRead("first");
+    String savepoint = first.stopWithSavepoint();
+    topic.send("second");
+    other.send("other");
+
+    assertStops(
+        flink.job().restore(savepoint).start(reading(other)),
+        "state is from the topic '" + topic.name());
+
+    assertThat(READ).isEmpty();
+    flink.start(reading(other));
+    awaitRead("other");
+  }
+
+  @Test
+  void aRestartFindsNewPartitionsWithDiscoveryOff(@Partitions(1) Topic topic, Flink flink) {
+    Flink.Wiring wiring = reading(topic, "--kafka.properties.partition.discovery.interval.ms=0");
+    topic.send("first");
+    RunningJob first = flink.start(wiring);
+    awaitRead("first");
+    String savepoint = first.stopWithSavepoint();
+    topic.addPartition();
+    topic.sendTo(1, "added");
+
+    flink.job().restore(savepoint).start(wiring);
+
+    awaitRead("added");
+  }
+
+  @Test
+  void lagCountsTheMessagesBehindAnOpenTransaction(@Partitions(1) Topic topic, Flink flink) {
+    RunningJob job = flink.start(reading(topic));
+
+    topic.sendCommittedAfter(
+        () -> {
+          topic.send("a", "b");
+          Await.until("the lag", () -> job.metric("pendingRecords") == 3);
+        },
+        "open");
+
+    awaitRead("open", "a", "b");
+    Await.until("no lag", () -> job.metric("pendingRecords") == 0);
+  }
+
+  @Test
+  void aTombstoneThatCompactionDroppedStopsAResumedJob(@Partitions(1) Topic topic, Flink flink) {
+    String savepoint = stopAfterOneKey(topic, flink, Duration.ofSeconds(1));
+    topic.sendKeyed("k", null);
+    topic.awaitCompacted(1, "unused");
+    topic.sendKeyed("other", "later");
+
+    RunningJob stopped = flink.job().restore(savepoint).start(reading(topic));
+
+    assertStops(stopped, "delete.retention.ms", "--kafka.skip-missing");
+    assertThat(READ).isEmpty();
+
+    RunningJob skipping =
+        flink.job().restore(savepoint).start(reading(topic, "--kafka.skip-missing"));
+    awaitRead("later");
+    RunningJob plain = flink.job().restore(skipping.stopWithSavepoint()).start(reading(topic));
+    topic.sendKeyed("other", "last");
+    awaitRead("last");
+    plain.cancel();
+
+    // A first run has no rows that a tombstone could have deleted.
+    flink.start(reading(topic));
+    Await.until("the last message", () -> READ.contains("last"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aLongRestIsHarmlessWhileEveryOffsetIsStillThere(@Partitions(1) Topic topic, Flink flink) {
+    String savepoint = stopAfterOneKey(topic, flink, Duration.ofMillis(1));
+    topic.sendKeyed("other", "later");
+
+    flink.job().restore(savepoint).start(reading(topic));
+
+    awaitRead("later");
+  }
+
+  /** The job begins long before its stop, and no message that it has read is left to date it. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void compactionDuringAShortRestIsHarmless(@Partitions(1) Topic topic, Flink flink) {
+    Duration retention = Duration.ofSeconds(20);
+    topic.compact(retention);
+    topic.sendKeyed("k", "first");
+    RunningJob first = flink.start(reading(topic));
+    awaitRead("first");
+    Instant old = Instant.now().plus(retention);
+    Await.until("the message to be old", () -> Instant.now().isAfter(old));
+    first.checkpoint();
+    String savepoint = first.stopWithSavepoint();
+    List.of("second", "third", "fourth").forEach(value -> topic.sendKeyed("k", value));
+    topic.awaitCompacted(2, "unused");
+
+    flink.job().restore(savepoint).start(reading(topic));
+
+    awaitRead("fourth");
+  }
+
+  /** Positions, like the state of earlier releases, do not say since when the job is behind. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void storedPositionsAreDatedByTheMessagesBeforeThem(@Partitions(1) Topic topic, Flink flink) {
+    topic.compact(Duration.ofHours(1));
+    topic.sendKeyed("read", "read");
+    List.of("first", "second", "third").forEach(value -> topic.sendKeyed("k", value));
+    topic.awaitCompacted(2, "unused");
+    TopicPositions stored = new TopicPositions(topic.id(), Map.of(0, 1L));
+    KafkaTopic source = require(topic, "--kafka.bounded");
+
+    flink.start(env -> note(source.read(env, stored))).awaitFinished();
+    awaitRead("third");
+
+    topic.compact(Duration.ofMillis(1));
+    assertStops(flink.start(env -> note(source.read(env, stored))), "delete.retention.ms");
+  }
+
+  private static String stopAfterOneKey(Topic topic, Flink flink, Duration deleteRetention) {
+    topic.compact(deleteRetention);
+    topic.sendKeyed("k", "first");
+    RunningJob first = flink.start(reading(topic));
+    awaitRead("first");
+    return first.stopWithSavepoint();
+  }
+
+  @Test
+  void anAccountNeedsReadAndNothingElse(@Partitions(1) Topic topic, Flink flink) {
+    List<String> args = new ArrayList<>(List.of("--kafka.topic=" + topic.name()));
+    args.add("--kafka.bootstrap-servers=" + topic.server().saslBootstrapServers());
+    topic
+        .server()
+        .guestProperties()
+        .forEach((key, value) -> args.add("--kafka.properties." + key + "=" + value));
+    Flink.Wiring asGuest = env -> note(require(args).read(env));
+    topic.allowGuest(AclOperation.DESCRIBE);
+
+    assertThatThrownBy(() -> require(args))
+        .isInstanceOf(Refusal.class)
+        .hasMessageContainingAll("READ", topic.name());
+
+    topic.allowGuest(AclOperation.READ);
+    topic.send("first");
+    RunningJob first = flink.start(asGuest);
+    awaitRead("first");
+    String savepoint = first.stopWithSavepoint();
+    // After a resume, skipped offsets make the job ask for the topic's settings.
+    topic.sendAborted("aborted", "aborted");
+    topic.send("second");
+    RunningJob second = flink.job().restore(savepoint).start(asGuest);
+    awaitRead("second");
+
+    topic.allowGuest(AclOperation.DESCRIBE);
+    assertStops(second, "READ", topic.name());
+  }
+
+  @Test
+  void aBrokerWithoutTopicIdsIsRefusedUnlessAccepted(@Partitions(1) Topic topic, Flink flink)
+      throws IOException {
+    try (OldBroker old = new OldBroker(topic.server())) {
+      List<String> args =
+          new ArrayList<>(
+              List.of(
+                  "--kafka.topic=" + topic.name(), "--kafka.bootstrap-servers=" + old.address()));
+      assertThatThrownBy(() -> require(args))
+          .isInstanceOf(Refusal.class)
+          .hasMessageContaining("--kafka.accept-no-topic-id");
+
+      args.add("--kafka.accept-no-topic-id");
+      Flink.Wiring accepting = env -> note(require(args).read(env));
+      topic.send("old 1", "old 2");
+      RunningJob first = flink.start(accepting);
+      awaitRead("old 1", "old 2");
+      String savepoint = first.stopWithSavepoint();
+      topic.recreate();
+      topic.send("new");
+
+      RunningJob stopped = flink.job().restore(savepoint).start(accepting);
+      assertStops(stopped, "another topic", "without state");
+      assertThat(ExceptionUtils.stringifyException(stopped.awaitFailure()))
+          .doesNotContain("kafka.new-topic");
+
+      RunningJob anew = flink.start(accepting);
+      awaitRead("new");
+      anew.cancel();
+    }
+  }
+
   private static DataStream<Message> stock(StreamExecutionEnvironment env, Topic topic) {
     KafkaSource<String> source =
         KafkaSource.<String>builder()
@@ -263,6 +461,9 @@ class TopicChangesIT {
     messages
         .map(
             message -> {
+              if (message.value() == null) {
+                return "tombstone";
+              }
               String text = new String(message.value(), UTF_8);
               READ.add(text);
               if (text.equals("wait")) {
@@ -276,7 +477,10 @@ class TopicChangesIT {
   }
 
   private static KafkaTopic require(Topic topic, String... more) {
-    return KafkaTopic.require(
-        new Command("test", "", KafkaOptions.ALL).parse(List.of(topic.args(more))));
+    return require(List.of(topic.args(more)));
+  }
+
+  private static KafkaTopic require(List<String> args) {
+    return KafkaTopic.require(new Command("test", "", KafkaOptions.ALL).parse(args));
   }
 }

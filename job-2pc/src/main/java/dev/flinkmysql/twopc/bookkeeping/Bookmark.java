@@ -64,14 +64,16 @@ public record Bookmark(
   /**
    * Whether a checkpoint has nothing to add: a run from here misses no message. It would also do
    * harm where Kafka has lost a partition's end, since only a start without state moves a position
-   * back.
+   * back. On a compacted topic a checkpoint does add something: since when the job is behind.
    */
-  public boolean replacesState() {
+  public boolean replacesState(boolean compacted) {
     LongSummaryStatistics ahead =
         start.next().entrySet().stream()
             .mapToLong(next -> next.getValue() - stored.getOrDefault(next.getKey(), 0L))
             .summaryStatistics();
-    return obstacle == null && !stored.isEmpty() && (ahead.getMin() < 0 || ahead.getMax() == 0);
+    return obstacle == null
+        && !stored.isEmpty()
+        && (ahead.getMin() < 0 || (ahead.getMax() == 0 && !compacted));
   }
 
   /** What the bookkeeping tables hold of a sink, at one moment. */

@@ -6,6 +6,7 @@ import dev.flinkmysql.common.mysql.MySql;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
@@ -28,6 +29,7 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
+import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +40,7 @@ record KafkaScan(
     KafkaDynamicSource stock,
     DynamicTableFactory.Context table,
     Supplier<Subscription> subscriptions,
+    BooleanSupplier startsAtGroupOffsets,
     Supplier<@Nullable MySql> homeOfDeadLetters)
     implements ScanTableSource, SupportsReadingMetadata, SupportsWatermarkPushDown {
 
@@ -50,7 +53,11 @@ record KafkaScan(
       public DataStream<RowData> produceDataStream(
           ProviderContext ids, StreamExecutionEnvironment env) {
         // Nothing consumes the stock stream, so it never joins the graph.
-        return exchange(provider.produceDataStream(ids, env), isBounded());
+        DataStream<RowData> stream = provider.produceDataStream(ids, env);
+        // Kafka looks for a login module in the thread's class loader, which lacks ADD JAR's jars.
+        try (var unused = TemporaryClassLoaderContext.of(table.getClassLoader())) {
+          return exchange(stream, isBounded());
+        }
       }
 
       @Override
@@ -82,6 +89,7 @@ record KafkaScan(
                 ? subscription.offsets(
                     (OffsetsInitializer) PrivateField.of(kafka, "stoppingOffsetsInitializer"))
                 : null,
+            startsAtGroupOffsets.getAsBoolean(),
             decoder(formats, original.getWatermarkStrategy()));
     DataStreamSource<RowData> ours =
         stream
@@ -141,7 +149,11 @@ record KafkaScan(
   @Override
   public DynamicTableSource copy() {
     return new KafkaScan(
-        (KafkaDynamicSource) stock.copy(), table, subscriptions, homeOfDeadLetters);
+        (KafkaDynamicSource) stock.copy(),
+        table,
+        subscriptions,
+        startsAtGroupOffsets,
+        homeOfDeadLetters);
   }
 
   @Override

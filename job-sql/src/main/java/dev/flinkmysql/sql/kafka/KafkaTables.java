@@ -1,32 +1,40 @@
 package dev.flinkmysql.sql.kafka;
 
+import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.DELIVERY_GUARANTEE;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.PROPS_GROUP_ID;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.SCAN_BOUNDED_MODE;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.SCAN_STARTUP_MODE;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.SCAN_TOPIC_PARTITION_DISCOVERY;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.TOPIC;
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.TOPIC_PATTERN;
+import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.TRANSACTIONAL_ID_PREFIX;
 
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.Subscription;
+import dev.flinkmysql.common.kafka.TransactionTimeout;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.sql.usage.Usage;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.ScanBoundedMode;
 import org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.ScanStartupMode;
 import org.apache.flink.streaming.connectors.kafka.table.KafkaDynamicSource;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.factories.FactoryUtil;
+import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.jspecify.annotations.Nullable;
 
-/** Makes the source of every Kafka table. */
+/** Makes the source of every Kafka table, and checks the options of its sink. */
 public final class KafkaTables {
   private static final String CLIENT_PREFIX = "properties.";
 
@@ -75,17 +83,42 @@ public final class KafkaTables {
         (KafkaDynamicSource) stock,
         context,
         () -> subscribe(options, group, usage),
+        usage::startsAtGroupOffsets,
         homeOfDeadLetters);
   }
 
+  /** The options with which the stock connector can write this table. */
+  public static Map<String, String> sinkOptions(Context context) {
+    Map<String, String> options = new HashMap<>(context.getCatalogTable().getOptions());
+    options.replaceAll((key, value) -> Subscription.unshaded(value));
+    Configuration table = Configuration.fromMap(options);
+    String prefix = table.get(TRANSACTIONAL_ID_PREFIX);
+    if (table.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE && prefix != null) {
+      Duration checkpoints =
+          context
+              .getConfiguration()
+              .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+              .orElse(Duration.ZERO);
+      try (var unused = TemporaryClassLoaderContext.of(context.getClassLoader())) {
+        options.put(
+            CLIENT_PREFIX + TransactionTimeout.KEY,
+            TransactionTimeout.choose(client(options), topics(table), prefix, checkpoints));
+      }
+    }
+    return options;
+  }
+
+  private static Map<String, String> client(Map<String, String> options) {
+    return ConfigurationUtils.getPrefixedKeyValuePairs(
+        CLIENT_PREFIX, Configuration.fromMap(options));
+  }
+
+  private static List<String> topics(Configuration table) {
+    return table.getOptional(TOPIC).orElse(List.of()).stream().map(String::strip).toList();
+  }
+
   private Subscription subscribe(Map<String, String> options, String group, Usage usage) {
-    Map<String, String> client = new HashMap<>();
-    options.forEach(
-        (key, value) -> {
-          if (key.startsWith(CLIENT_PREFIX)) {
-            client.put(key.substring(CLIENT_PREFIX.length()), value);
-          }
-        });
+    Map<String, String> client = new HashMap<>(client(options));
     Configuration table = Configuration.fromMap(options);
     table
         .getOptional(SCAN_TOPIC_PARTITION_DISCOVERY)
@@ -93,7 +126,7 @@ public final class KafkaTables {
     Subscription subscription =
         new Subscription(
             client,
-            table.getOptional(TOPIC).orElse(List.of()).stream().map(String::strip).toList(),
+            topics(table),
             table.getOptional(TOPIC_PATTERN).map(Pattern::compile).orElse(null),
             group,
             job);

@@ -125,10 +125,13 @@ public final class Connectors
       return jdbc.sink(context, usage);
     }
     usage.noteDestination(context.getObjectIdentifier(), context.getCatalogTable().getOptions());
+    ResolvedCatalogTable table = context.getCatalogTable();
     return FactoryUtil.createDynamicTableSink(
         null,
         context.getObjectIdentifier(),
-        context.getCatalogTable(),
+        KafkaTables.serves(connector(context))
+            ? table.copy(KafkaTables.sinkOptions(context))
+            : table,
         context.getEnrichmentOptions(),
         context.getConfiguration(),
         context.getClassLoader(),

@@ -30,7 +30,7 @@ public record Delivery(
               "Remove its '%s', or give it a PRIMARY KEY, in MySQL and in Flink."
                   .formatted(GUARANTEE);
           case "kafka", "upsert-kafka" ->
-              "Give it '%s' = 'exactly-once' and a 'sink.transactional-id-prefix'."
+              "Give it '%s' = 'exactly-once' and a 'sink.transactional-id-prefix'. After a crash, start the job again before Kafka's transaction timeout (15 minutes by default), or its last rows can be lost."
                   .formatted(GUARANTEE);
           default -> "See whether the connector " + connector + " can write exactly once.";
         };
