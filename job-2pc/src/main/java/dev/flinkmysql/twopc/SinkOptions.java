@@ -78,6 +78,7 @@ final class SinkOptions {
           KafkaOptions.BOUNDED,
           KafkaOptions.SKIP_MISSING,
           KafkaOptions.NEW_TOPIC,
+          KafkaOptions.ACCEPT_NO_TOPIC_ID,
           KafkaOptions.PROPERTIES,
           EpochUnit.OPTION,
           TABLE,

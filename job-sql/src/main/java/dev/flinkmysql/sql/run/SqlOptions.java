@@ -74,6 +74,7 @@ public final class SqlOptions {
           KAFKA_SERVERS,
           KafkaOptions.SKIP_MISSING,
           KafkaOptions.NEW_TOPIC,
+          KafkaOptions.ACCEPT_NO_TOPIC_ID,
           LaunchOptions.STATE_DIR,
           LaunchOptions.WEB_PORT,
           LaunchOptions.METRICS_PORT,
