@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinkmysql.testkit.FlinkInstallation.Distribution;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -16,10 +17,12 @@ import java.util.regex.Pattern;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.program.rest.RestClusterClient;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.HighAvailabilityOptions;
 import org.apache.flink.configuration.JobManagerOptions;
 import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.util.FileUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A JobManager and two TaskManagers of two slots, each in its own JVM with only Flink's jars, that
@@ -44,29 +47,42 @@ public final class FlinkCluster implements AutoCloseable {
   private final Path jar = moduleJar();
   private final FlinkInstallation flink;
   private final RestClusterClient<String> client;
-  private final ChildProcess jobManager;
+  private final ChildProcess.Builder jobManagerCommand;
+  private final @Nullable ChildProcess zooKeeper;
+  private ChildProcess jobManager;
   private final Map<String, ChildProcess> taskManagers = new LinkedHashMap<>();
   private final List<RunningJob> submitted = new ArrayList<>();
 
   private enum Mode {
     JARS,
     DISTRIBUTION,
-    APPLICATION
+    APPLICATION,
+    HIGHLY_AVAILABLE_APPLICATION
   }
 
   private FlinkCluster(Mode mode, String... args) throws Exception {
     Configuration config = configuration(restPort);
+    client = new RestClusterClient<>(new Configuration(config), "testkit");
+    boolean highlyAvailable = mode == Mode.HIGHLY_AVAILABLE_APPLICATION;
+    int zooKeeperPort = Host.freePort();
+    if (highlyAvailable) {
+      addHighAvailability(config, zooKeeperPort);
+    }
     flink =
         mode == Mode.JARS ? FlinkInstallation.Jars.install(config) : Distribution.install(config);
-    jobManager =
-        (mode == Mode.APPLICATION ? distribution().application(jar).args(args) : flink.jobManager())
-            .start();
-    client = new RestClusterClient<>(config, "testkit");
+    jobManagerCommand =
+        mode == Mode.APPLICATION || highlyAvailable
+            ? distribution().application(jar).args(args)
+            : flink.jobManager();
+    zooKeeper = highlyAvailable ? distribution().zooKeeper(zooKeeperPort).start() : null;
+    jobManager = jobManagerCommand.start();
     try {
       for (int i = 0; i < TASK_MANAGERS; i++) {
         startTaskManager();
       }
-      awaitTaskManagers();
+      if (!highlyAvailable) {
+        awaitTaskManagers();
+      }
     } catch (RuntimeException | AssertionError e) {
       close();
       throw e;
@@ -86,6 +102,14 @@ public final class FlinkCluster implements AutoCloseable {
   /** That distribution in application mode. {@link #job()} gives its job. */
   public static FlinkCluster startApplication(String... args) {
     return Unchecked.call(() -> new FlinkCluster(Mode.APPLICATION, args));
+  }
+
+  /**
+   * The same with high availability, by the distribution's own ZooKeeper. It does not wait for the
+   * TaskManagers, because a JobManager whose application is refused ends before they register.
+   */
+  public static FlinkCluster startHighlyAvailableApplication(String... args) {
+    return Unchecked.call(() -> new FlinkCluster(Mode.HIGHLY_AVAILABLE_APPLICATION, args));
   }
 
   /** The module's packaged jar: target/FOLDER.jar, for a module in FOLDER. */
@@ -133,6 +157,16 @@ public final class FlinkCluster implements AutoCloseable {
         .map(line -> line.split("="))
         .forEach(setting -> config.setString(setting[0], setting[1]));
     return config;
+  }
+
+  /** The results of finished jobs are kept, so that a new JobManager does not run them again. */
+  private static void addHighAvailability(Configuration config, int zooKeeperPort) {
+    config.set(HighAvailabilityOptions.HA_MODE, "zookeeper");
+    config.set(HighAvailabilityOptions.HA_ZOOKEEPER_QUORUM, Host.LOOPBACK + ":" + zooKeeperPort);
+    config.set(HighAvailabilityOptions.HA_STORAGE_PATH, Host.newFolder("ha").toUri().toString());
+    // A new JobManager leads only when the session of the killed one has expired.
+    config.set(HighAvailabilityOptions.ZOOKEEPER_SESSION_TIMEOUT, Duration.ofSeconds(15));
+    config.setString("job-result-store.delete-on-commit", "false");
   }
 
   private void startTaskManager() {
@@ -218,6 +252,17 @@ public final class FlinkCluster implements AutoCloseable {
     throw new IllegalStateException("This needs FlinkCluster.startDistribution().");
   }
 
+  /** The JobManager's process. In application mode, its output holds that of the main method. */
+  public ChildProcess jobManager() {
+    return jobManager;
+  }
+
+  /** Sends {@code kill -9} to the JobManager, and starts another. It needs high availability. */
+  public void killJobManager() {
+    jobManager.kill();
+    jobManager = jobManagerCommand.start();
+  }
+
   /** Sends {@code kill -9} to a TaskManager that runs a job, and starts another. */
   public void killTaskManager() {
     Await.until("a TaskManager to run a job", () -> busyTaskManager().isPresent());
@@ -257,6 +302,9 @@ public final class FlinkCluster implements AutoCloseable {
     client.close();
     taskManagers.values().forEach(ChildProcess::kill);
     jobManager.kill();
+    if (zooKeeper != null) {
+      zooKeeper.kill();
+    }
     FileUtils.deleteDirectoryQuietly(flink.home().toFile());
   }
 }

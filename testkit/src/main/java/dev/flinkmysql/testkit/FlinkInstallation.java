@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 import java.util.jar.JarFile;
 import java.util.stream.Collectors;
@@ -107,6 +108,23 @@ sealed interface FlinkInstallation {
         String mainClass = file.getManifest().getMainAttributes().getValue("Main-Class");
         return script("standalone-job.sh").args("start-foreground", "--job-classname", mainClass);
       }
+    }
+
+    /** The ZooKeeper that the distribution holds, on a loopback port. */
+    ChildProcess.Builder zooKeeper(int port) throws IOException {
+      Path config =
+          Files.write(
+              home.resolve("conf/zoo.cfg"),
+              List.of(
+                  "dataDir=" + home.resolve("zookeeper"),
+                  "clientPortAddress=" + Host.LOOPBACK,
+                  "clientPort=" + port,
+                  "admin.enableServer=false"));
+      return ChildProcess.java(
+              "zookeeper",
+              home.resolve("lib/*").toString(),
+              "org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServerMain")
+          .args(config.toString());
     }
 
     @Override
