@@ -10,6 +10,9 @@ import java.sql.Statement;
 record Barrier(Database db, Connection connection, String waiters) implements AutoCloseable {
   static final int ROWS = 12_000;
 
+  /** A hint for dst, so that a writer that commits each batch has done so when the copy stops. */
+  static final String SMALL_BATCHES = "/*+ OPTIONS('sink.buffer-flush.max-rows' = '100') */";
+
   /** src is a view that takes a named lock on the way. */
   static Database createTables(Database db) {
     return db.grant("SELECT, INSERT, UPDATE")
@@ -48,9 +51,21 @@ record Barrier(Database db, Connection connection, String waiters) implements Au
   }
 
   void awaitCopy() {
-    Await.until(
-        "the copy to write rows and stop",
-        () -> db.count("dst") > 0 && db.query("SELECT COUNT(*) FROM " + waiters).number() > 0);
+    Await.until("the copy to write rows", this::hasWritten);
+    awaitStop();
+  }
+
+  void awaitStop() {
+    Await.until("the copy to stop", () -> db.query("SELECT COUNT(*) FROM " + waiters).number() > 0);
+  }
+
+  /** Whether several small batches are written. Rows that are not yet committed count too. */
+  private boolean hasWritten() throws SQLException {
+    try (Connection reader = db.connect();
+        Statement statement = reader.createStatement()) {
+      reader.setTransactionIsolation(Connection.TRANSACTION_READ_UNCOMMITTED);
+      return statement.executeQuery("SELECT 1 FROM dst LIMIT 1 OFFSET 500").next();
+    }
   }
 
   void release() throws SQLException {

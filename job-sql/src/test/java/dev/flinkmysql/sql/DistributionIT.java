@@ -3,10 +3,15 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.sql.LessonsIT.EXAMPLES;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkCluster;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Tags;
+import dev.flinkmysql.testkit.Topic;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -22,5 +27,64 @@ class DistributionIT {
       cluster.job();
       assertThat(db.table("student_total")).eventuallyHasRows(LessonsIT.TOTALS);
     }
+  }
+
+  @Test
+  void withHighAvailabilityAScriptOfSeveralJobsIsRefused(Database db, Topic topic) {
+    String[] args = args(db, new Sales(db, topic).script());
+    try (FlinkCluster cluster = FlinkCluster.startHighlyAvailableApplication(args)) {
+      assertThat(cluster.jobManager().awaitLine("only one Flink job")).contains("test.sql:");
+      assertThat(cluster.jobManager().awaitExit()).isNotZero();
+    }
+    assertThat(db.count("runs")).isZero();
+  }
+
+  @Test
+  void withHighAvailabilityStreamsOutliveTheirJobManager(Database db, Topic topic) {
+    Sales sales = new Sales(db, topic);
+    String insert = "INSERT INTO runs VALUES (1);";
+    db.execute(insert);
+    String[] args = args(db, sales.script().replace(insert, ""));
+    try (FlinkCluster cluster = FlinkCluster.startHighlyAvailableApplication(args)) {
+      sales.send();
+      cluster.jobManager().awaitLine("runs until it is stopped");
+      sales.awaitExact();
+      cluster.killJobManager();
+      sales.send();
+      cluster.jobManager().awaitLine("runs until it is stopped");
+      sales.awaitExact();
+    }
+  }
+
+  @Test
+  void withHighAvailabilityACopyWithoutAKeyIsStoredOnce(Database db) throws SQLException {
+    Barrier.createTables(db).execute("ALTER TABLE dst DROP PRIMARY KEY");
+    String[] args = args(db, "USE CATALOG mysql; INSERT INTO dst SELECT * FROM src");
+    try (Barrier barrier = Barrier.inTheScan(db);
+        FlinkCluster cluster = FlinkCluster.startHighlyAvailableApplication(args)) {
+      barrier.awaitCopy();
+      cluster.killJobManager();
+      String job =
+          cluster
+              .jobManager()
+              .awaitLine("was recovered successfully")
+              .replaceFirst(".* Job (\\w+) .*", "$1");
+      barrier.release();
+      cluster.jobManager().awaitLine("Application completed SUCCESSFULLY");
+      assertThat(db.count("dst")).isEqualTo(Barrier.ROWS);
+
+      // The next JobManager runs main again, for a job whose result Flink has stored.
+      String line = cluster.jobManager().awaitLine("job result storage directory at file:");
+      Path result = Path.of(line.split("file:")[1], job + ".json");
+      Await.until("the job's result", () -> Files.exists(result));
+      cluster.killJobManager();
+      assertThat(cluster.jobManager().awaitLine("Bootstrap [] - Application "))
+          .doesNotContain("failed");
+    }
+    assertThat(db.count("dst")).isEqualTo(Barrier.ROWS);
+  }
+
+  private static String[] args(Database db, String script) {
+    return db.args("--file", Scripts.file(script).toString());
   }
 }

@@ -69,9 +69,42 @@ class RecoveryIT {
     assertThatThrownBy(copy.end()::join)
         .cause()
         .isInstanceOf(Fatal.class)
-        .hasMessageContainingAll("test.sql:1: ", "may write them twice");
+        .hasMessageContainingAll("test.sql:1: ", "all rows of this INSERT or none");
     assertThat(copy.job().restarts()).isZero();
-    assertThat(db.count("dst")).isLessThan(Barrier.ROWS);
+    assertThat(db.count("dst")).isZero();
+
+    scripts.run("USE CATALOG mysql;" + keyless + COPY);
+    assertThat(db.table("dst")).hasSameRowsAs(db.table("src"));
+    scripts.run("USE CATALOG mysql;" + keyless + "INSERT INTO dst VALUES (0, 'one more')");
+    assertThat(db.count("dst")).isEqualTo(Barrier.ROWS + 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          id INT                              | batch     | INSERT INTO dst SELECT * FROM src
+          id INT                              | streaming | INSERT INTO dst SELECT * FROM src
+          id INT AUTO_INCREMENT PRIMARY KEY   | batch     | INSERT INTO dst (name) SELECT name FROM src
+          id CHAR(36) PRIMARY KEY             | batch     | INSERT INTO dst SELECT UUID(), name FROM src
+          id INT PRIMARY KEY                  | streaming | INSERT INTO dst SELECT id, MAX(name) FROM src WHERE RAND() < 2 GROUP BY id
+          """)
+  @Tag(Tags.FAULTS)
+  void aCopyThatCannotBeRepeatedLeavesNoRowWhenItsConnectionsAreLost(
+      String id, String mode, String insert) throws SQLException {
+    db.execute("DROP TABLE dst; CREATE TABLE dst (%s, name VARCHAR(200))".formatted(id));
+    String script =
+        "SET 'execution.runtime-mode' = '%s'; %s"
+            .formatted(mode, insert.replace("dst", "dst " + Barrier.SMALL_BATCHES));
+    Scripts.Started copy =
+        interrupt(Barrier.inTheScan(db), script, started -> db.killJobConnections());
+
+    assertThatThrownBy(copy.end()::join).hasCauseInstanceOf(Fatal.class);
+    assertThat(db.count("dst")).isZero();
+
+    scripts.run("USE CATALOG mysql;" + script);
+    assertThat(db.query("SELECT name FROM dst")).hasSameRowsAs(db.query("SELECT name FROM src"));
   }
 
   @Test
@@ -80,10 +113,11 @@ class RecoveryIT {
     db.execute("INSERT INTO dst VALUES (-1, 'old')");
     String script = "INSERT INTO dst SELECT * FROM src UNION ALL SELECT -id, name FROM dst";
     Scripts.Started copy =
-        interrupt(Barrier.inTheScan(db), script, started -> flink.killTaskManager());
+        interrupt(Barrier.inTheWrite(db), script, started -> flink.killTaskManager());
 
     assertThatThrownBy(copy.end()::join).hasCauseInstanceOf(Fatal.class);
     assertThat(copy.job().restarts()).isZero();
+    assertThat(db.count("dst")).isOne();
   }
 
   @ParameterizedTest

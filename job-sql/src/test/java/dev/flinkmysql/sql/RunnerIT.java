@@ -8,9 +8,12 @@ import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
+import java.nio.file.Path;
+import java.util.List;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Statements, output and error messages. */
 @FlinkMySqlTest
@@ -172,6 +175,55 @@ class RunnerIT {
           }
         });
     assertThat(scripts.refusal("SELECT COUNT(*), FROM t ORDER BY 1")).doesNotContain("reserved");
+  }
+
+  @Test
+  void aFailureNamesTheRowsThatStayAndOnlyAFinishedRunAppendsAgain(@TempDir Path state) {
+    String script =
+        """
+        USE CATALOG mysql;
+        INSERT INTO keyless VALUES (1);
+        INSERT INTO b SELECT CAST(name AS INT), name FROM a""";
+    String[] args = {"--state.dir", state.toString(), "-Drestart-strategy.type=none"};
+    db.execute("INSERT INTO a VALUES (1, 'no number')");
+
+    assertThat(scripts.failure(script, args)).contains("test.sql:3: ", "test.sql:2");
+    db.execute("DELETE FROM a");
+    assertThat(scripts.refusal(script, args)).contains("test.sql:2", "--fresh");
+    assertThat(db.table("keyless")).hasRows(row(1));
+
+    scripts.run(script, "--state.dir", state.toString(), "--fresh");
+    scripts.run(script, args);
+    assertThat(db.table("keyless")).hasRows(row(1), row(1), row(1));
+  }
+
+  @Test
+  void aFixedJobIdAllowsAScriptOfOneJob() {
+    String key = "$internal.pipeline.job-id";
+    String id = "0123456789abcdef0123456789abcdef";
+    String fixed = "-D" + key + "=" + id;
+    String first = "USE CATALOG mysql; INSERT INTO a VALUES (1, 'x');\n";
+    String second = "INSERT INTO b VALUES (1, 'x');";
+    String stream = ENDLESS + "INSERT INTO b " + AT_LEAST_ONCE + " SELECT n, 'x' FROM ticks";
+
+    assertThat(
+            List.of(
+                scripts.refusal(first + second, fixed),
+                scripts.refusal(first + "SELECT 1", fixed),
+                scripts.refusal(first + stream, fixed),
+                scripts.refusal(first, fixed, "--interval", "1 s"),
+                scripts.refusal(first, fixed, "--rounds", "2"),
+                scripts.refusal("SET '%s' = '%s';".formatted(key, id) + first + second)))
+        .allSatisfy(message -> assertThat(message).contains("only one Flink job", "STATEMENT SET"));
+
+    scripts.run(
+        """
+        USE CATALOG mysql; SHOW TABLES; EXPLAIN SELECT 1;
+        EXECUTE STATEMENT SET BEGIN INSERT INTO a VALUES (1, 'x'); INSERT INTO b VALUES (2, 'x'); END""",
+        fixed,
+        "--rounds",
+        "1");
+    assertThat(db.query("SELECT id FROM a UNION SELECT id FROM b")).hasRows(row(1), row(2));
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.write.TableSink;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -43,13 +44,13 @@ final class Execution {
     this.out = out;
   }
 
-  /** Takes any step but a streaming INSERT. */
-  void run(Step step) throws StepFailed, InterruptedException {
+  /** Takes any step but a streaming INSERT, and a {@link TableSink#COMMIT_MARKER} or "". */
+  void run(Step step, String commitMarker) throws StepFailed, InterruptedException {
     if (step.kind() == Kind.DECLARATION) {
       environments.declare(step.statement());
     } else if (step.kind() != Kind.SETTING) {
       try {
-        execute(step);
+        execute(step, commitMarker);
       } catch (ExecutionException | RuntimeException e) {
         StopOnSignal.awaitHaltIfSignalled();
         throw new StepFailed(explain.apply(step.statement(), e), e);
@@ -62,13 +63,16 @@ final class Execution {
     return Optional.ofNullable(counts.get(accumulator));
   }
 
-  private void execute(Step step) throws ExecutionException, InterruptedException {
+  private void execute(Step step, String commitMarker)
+      throws ExecutionException, InterruptedException {
     TableEnvironment tables = environments.get(step.setup());
     environments.watch(step.statement(), tables, "");
     // Flink would name the job after its query, and show that in the web UI.
     ReadableConfig requested = environments.requested(step.setup().settings());
     tables
         .getConfig()
+        .set(TableSink.ONE_TRANSACTION, step.appends())
+        .set(TableSink.COMMIT_MARKER, commitMarker)
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));

@@ -16,13 +16,15 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a script has got. Under bin/run it is a file in the state folder, beside the stream's
- * checkpoints, with one fact a line. On a cluster, and for a script of one bounded INSERT, it lasts
- * only as long as the run.
+ * How far a script has got: a file in the state folder, with one fact a line. A stream under
+ * bin/run keeps it beside its checkpoints, to skip the INSERTs that have finished. A script with no
+ * stream always runs whole, and keeps it only to know whether that would add rows twice. Any other
+ * journal lasts only as long as the run.
  */
 final class Journal implements AutoCloseable {
   private static final String JOB = "sql";
@@ -55,13 +57,15 @@ final class Journal implements AutoCloseable {
    * A stream finds its folder by any one route, from a topic to a table, that it shares with the
    * run that made it. So the script may move, and gain an INSERT. A script without a stream is
    * known by all of its INSERTs.
+   *
+   * @param durable whether the journal outlives this run
    */
-  static Journal open(Options options, List<Step> steps, StreamJob stream, boolean embedded)
+  static Journal open(Options options, List<Step> steps, StreamJob stream, boolean durable)
       throws IOException {
     List<String> inserts =
         steps.stream().filter(Step::isBoundedInsert).map(Step::fingerprintWithViews).toList();
     String script = String.valueOf(Path.of(options.get(SqlOptions.FILE)).getFileName());
-    if (!embedded || (stream.isEmpty() && inserts.size() < 2)) {
+    if (!durable) {
       return new Journal(null, steps, List.of(), script);
     }
     Path root = Path.of(options.get(LaunchOptions.STATE_DIR));
@@ -140,7 +144,45 @@ final class Journal implements AutoCloseable {
     save();
   }
 
-  boolean hasFinished(Step insert) {
+  boolean skips(Step insert) {
+    return !streams().isEmpty() && hasFinished(insert);
+  }
+
+  /** Refuses a run that would repeat an INSERT whose rows an unfinished run has left behind. */
+  void requireNoCommittedAppends() {
+    if (state != null && !committedAppends().isEmpty()) {
+      throw new Refusal(
+          """
+          An earlier run did not finish. The INSERT at %s may have committed rows, and this run would add them twice.
+          Look at its target. If all of its rows are there, you can take that INSERT out of the script.
+          To run it again, remove the rows that you do not want twice, and %s."""
+              .formatted(
+                  committedAppends(),
+                  streams().isEmpty() ? "pass --fresh once" : "delete " + state.file("commit-*")));
+    }
+  }
+
+  /** The places of the INSERTs that may have committed rows and would run again, or else "". */
+  String committedAppends() {
+    return steps.stream()
+        .filter(step -> step.appends() && !skips(step))
+        .filter(step -> hasFinished(step) || commitMarker(step).filter(Files::exists).isPresent())
+        .map(step -> step.statement().place())
+        .collect(Collectors.joining(" and "));
+  }
+
+  /** A kill can come between an INSERT's commit and its fact, so this file precedes the commit. */
+  Optional<Path> commitMarker(Step insert) {
+    return stateDirectory()
+        .filter(folder -> insert.appends())
+        .map(folder -> folder.file("commit-" + Digest.of(finished(insert))));
+  }
+
+  void deleteCommitMarker(Step insert) {
+    commitMarker(insert).ifPresent(marker -> marker.toFile().delete());
+  }
+
+  private boolean hasFinished(Step insert) {
     return facts.contains(finished(insert))
         || facts.stream().anyMatch(fact -> fact.startsWith(finishedInSavepoint(insert)));
   }
@@ -155,6 +197,7 @@ final class Journal implements AutoCloseable {
     if (state != null) {
       state.startOver();
     }
+    steps.forEach(this::deleteCommitMarker);
   }
 
   void delete() throws IOException {

@@ -100,11 +100,8 @@ final class RoundLoop {
     try {
       lock.confirm();
       for (Step step : steps) {
-        mayHaveAppended |=
-            step.kind() == Kind.INSERT
-                && step.setup().onFailure() == OnFailure.FAIL
-                && !step.usage().overwrites();
-        execution.run(step);
+        mayHaveAppended |= step.appends();
+        execution.run(step, "");
       }
     } catch (Execution.StepFailed e) {
       String cause = String.valueOf(e.getMessage());
@@ -115,7 +112,7 @@ final class RoundLoop {
           "round %s failed, and will be tried again: %s".formatted(round, cause.split("\n", 2)[0]));
       if (mayHaveAppended) {
         Progress.say(
-            "The rows that its INSERT INTO has added stay, and the next try adds them again.");
+            "If an INSERT INTO of that round has committed rows, the next try adds them again.");
       }
       // With a short interval, a server that is down would be asked without a pause.
       TimeUnit.SECONDS.sleep(1);

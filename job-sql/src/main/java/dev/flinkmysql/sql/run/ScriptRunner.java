@@ -1,23 +1,33 @@
 package dev.flinkmysql.sql.run;
 
+import static org.apache.flink.configuration.PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID;
+
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.sql.kafka.KafkaTables;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.runtime.client.DuplicateJobSubmissionException;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
@@ -65,18 +75,49 @@ public final class ScriptRunner implements AutoCloseable {
     Rehearsal rehearsal =
         new Rehearsal(environments(), stream, passwords, this::explain, options, out);
     steps = script.stream().map(rehearsal::rehearse).toList();
+    requireAnIdForEachJob();
+  }
+
+  /** Flink answers a second job of the same id with the first one's result, and runs nothing. */
+  private void requireAnIdForEachJob() {
+    long jobs = steps.stream().filter(s -> s.isBoundedInsert() || s.kind() == Kind.QUERY).count();
+    boolean rounds = SqlOptions.isScheduled(options) && Rounds.count(options) > 1;
+    if (jobs + (stream.isEmpty() ? 0 : 1) < 2 && !rounds) {
+      return;
+    }
+    for (Step step : steps) {
+      ReadableConfig config = environments().requested(step.setup().settings());
+      if (config.getOptional(PIPELINE_FIXED_JOB_ID).isPresent()) {
+        throw new Refusal(
+            """
+            %s: The job's id is fixed, so only one Flink job can run, and this script needs more.
+            High availability in application mode fixes the id, and so does the setting %s.
+            Each query, each bounded INSERT and each round is a job. All streaming INSERTs together are one job.
+            Put INSERTs that do not depend on each other into one EXECUTE STATEMENT SET, or give each job an application of its own.
+            Or run the script with flink run on a session cluster, or with bin/run, and without that setting."""
+                .formatted(step.statement().file(), PIPELINE_FIXED_JOB_ID.key()));
+      }
+    }
   }
 
   /**
-   * Runs the statements in order, but for those that an earlier run has finished. The streaming
-   * INSERTs start together after the script's last INSERT, so that their state proves every bounded
-   * one finished.
+   * Runs the statements in order. The streaming INSERTs start together after the script's last
+   * INSERT, so that their state proves every bounded one finished. Only a script with a stream
+   * skips what an earlier run has finished.
    */
   public void runOrResume() throws IOException, InterruptedException {
     int streamStart = streamStart();
     Optional<String> savepoint = requestedSavepoint();
-    try (Journal journal = Journal.open(options, steps, stream, embedded)) {
+    // In application mode, main runs again after a failover, and must then find its job.
+    boolean application =
+        "embedded".equals(environments().requested(Map.of()).get(DeploymentOptions.TARGET));
+    boolean durable =
+        stream.isEmpty() ? !application && steps.stream().anyMatch(Step::appends) : embedded;
+    try (Journal journal = Journal.open(options, steps, stream, durable)) {
       boolean fresh = options.get(SqlOptions.FRESH);
+      if (!fresh) {
+        journal.requireNoCommittedAppends();
+      }
       stream.prepare(journal, savepoint, fresh);
       stream.createBookkeeping();
       if (fresh) {
@@ -95,15 +136,17 @@ public final class ScriptRunner implements AutoCloseable {
           stream.start(journal, fresh);
         }
         for (Step step : steps.subList(streamStart, steps.size())) {
-          execution.run(step);
+          execution.run(step, "");
         }
         stream.await();
       } catch (Execution.StepFailed e) {
-        // Run again tomorrow, a report must not skip the steps that it finished today.
-        if (stream.isEmpty()) {
+        String committed = journal.committedAppends();
+        if (stream.isEmpty() && committed.isEmpty()) {
           journal.delete();
         }
-        throw new Fatal(String.valueOf(e.getMessage()));
+        String warning =
+            "\nRows that the INSERT at %s has committed stay. Another run would add them twice.";
+        throw new Fatal(e.getMessage() + (committed.isEmpty() ? "" : warning.formatted(committed)));
       }
       journal.delete();
     }
@@ -116,19 +159,40 @@ public final class ScriptRunner implements AutoCloseable {
     }
     String place = step.statement().place();
     if (!step.isBoundedInsert()) {
-      execution.run(step);
-    } else if (journal.hasFinished(step)) {
+      execution.run(step, "");
+    } else if (journal.skips(step)) {
       Progress.say(place + ": INSERT had finished in an earlier run, and is skipped.");
     } else {
       long start = System.nanoTime();
-      try {
-        execution.run(step);
-      } catch (Execution.StepFailed e) {
-        throw new Execution.StepFailed(e.getMessage() + "\n" + aftermath(step), e);
-      }
+      runInsert(step, execution, journal);
       journal.noteFinished(step);
       double seconds = (System.nanoTime() - start) / 1e9;
       Progress.say(String.format(Locale.ROOT, "%s: INSERT done in %.1f s.", place, seconds));
+    }
+  }
+
+  /**
+   * Our own sink creates the commit marker at the last moment. A cluster's job cannot reach that
+   * file, and outlives a killed client. So there, and for other sinks, the marker comes first.
+   */
+  private void runInsert(Step insert, Execution execution, Journal journal)
+      throws Execution.StepFailed, IOException, InterruptedException {
+    Usage usage = insert.usage();
+    String marker = journal.commitMarker(insert).map(Path::toString).orElse("");
+    if (!marker.isEmpty() && !(embedded && usage.repeatingSinks().isEmpty())) {
+      Files.writeString(Path.of(marker), "");
+    }
+    try {
+      execution.run(insert, embedded ? marker : "");
+    } catch (Execution.StepFailed e) {
+      boolean rolledBack =
+          usage.written().size() < 2
+              && usage.repeatingSinks().isEmpty()
+              && !String.valueOf(e.getMessage()).contains("may or may not be stored");
+      if (!embedded && rolledBack) {
+        journal.deleteCommitMarker(insert);
+      }
+      throw new Execution.StepFailed(e.getMessage() + "\n" + aftermath(insert), e);
     }
   }
 
@@ -136,8 +200,8 @@ public final class ScriptRunner implements AutoCloseable {
     if (insert.usage().overwrites()) {
       return "Each target holds either its old rows or the whole result.";
     }
-    return insert.setup().onFailure() == OnFailure.FAIL
-        ? "The rows written so far stay. Remove them first, or another run may write them twice."
+    return insert.appends()
+        ? "An InnoDB target holds all rows of this INSERT or none, unless it is 'at-least-once'. In any other target, the rows written so far stay, and another run may write them twice."
         : "The rows written so far stay, and another run overwrites them.";
   }
 
@@ -206,6 +270,11 @@ public final class ScriptRunner implements AutoCloseable {
 
   private String explain(Statement statement, Throwable failure) {
     LOG.info("{}", mask(ExceptionUtils.stringifyException(failure)));
+    // After a failover, main submits a finished job again. With this cause, Flink counts it done.
+    var duplicate = ExceptionUtils.findThrowable(failure, DuplicateJobSubmissionException.class);
+    if (duplicate.isPresent()) {
+      throw new Fatal("Flink already has a job with this id, and runs no other.", duplicate.get());
+    }
     return mask(Errors.explain(statement, failure));
   }
 

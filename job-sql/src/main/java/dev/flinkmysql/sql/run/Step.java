@@ -31,6 +31,11 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
     return kind == Kind.INSERT && !setup.endless();
   }
 
+  /** Whether it is a bounded INSERT INTO that would add to its own rows if it ran again. */
+  boolean appends() {
+    return isBoundedInsert() && setup.onFailure() == OnFailure.FAIL && !usage.overwrites();
+  }
+
   Step reading(List<Step> read) {
     return new Step(statement, kind, setup, usage, read);
   }

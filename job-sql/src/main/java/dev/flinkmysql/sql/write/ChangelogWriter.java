@@ -41,7 +41,7 @@ final class ChangelogWriter implements DirectSink.Writer {
   ChangelogWriter(DirectSink sink, SinkWriterMetricGroup metrics) {
     this.sink = sink;
     target = sink.target();
-    write = new DirectWrite(target);
+    write = new DirectWrite(sink);
     sent = metrics.getNumRecordsSendCounter();
     lane = new Lane(target.mysql(), metrics.counter("retries"));
     key = target.key().stream().mapToInt(target.written()::indexOf).toArray();
@@ -79,6 +79,9 @@ final class ChangelogWriter implements DirectSink.Writer {
       send(deletes.size());
     } catch (SQLException e) {
       throw Rejections.failure(target, e);
+    }
+    if (endOfInput) {
+      write.finish(lane);
     }
   }
 

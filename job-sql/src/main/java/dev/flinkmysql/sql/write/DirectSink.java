@@ -11,6 +11,7 @@ import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.table.data.RowData;
 
 /**
@@ -20,9 +21,17 @@ import org.apache.flink.table.data.RowData;
  * @param dependent whether a row can depend on a later one: the rest of its update, or the change
  *     that frees its unique value
  * @param lanes how many connections a subtask writes independent rows on
+ * @param oneTransaction whether all rows are committed together, at the end of the input
+ * @param commitMarker the file to create before the first row is committed, or else empty
  */
 record DirectSink(
-    InsertTarget target, boolean dependent, int lanes, int batchRows, long intervalMillis)
+    InsertTarget target,
+    boolean dependent,
+    int lanes,
+    int batchRows,
+    long intervalMillis,
+    boolean oneTransaction,
+    String commitMarker)
     implements Sink<RowData> {
   static final long BATCH_BYTES = 2 << 20;
   private static final int BATCH_ROWS = 5000;
@@ -33,13 +42,19 @@ record DirectSink(
     void sendEarly() throws InterruptedException;
   }
 
-  static DirectSink of(InsertTarget target, boolean dependent, ReadableConfig options) {
+  static DirectSink of(
+      InsertTarget target, boolean dependent, ReadableConfig options, ReadableConfig flink) {
+    boolean oneTransaction =
+        flink.get(TableSink.ONE_TRANSACTION)
+            && options.get(TableSink.DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE;
     return new DirectSink(
         target,
         dependent,
-        dependent || orderShows(target) ? 1 : LANES,
+        dependent || oneTransaction || orderShows(target) ? 1 : LANES,
         options.getOptional(SINK_BUFFER_FLUSH_MAX_ROWS).filter(n -> n > 0).orElse(BATCH_ROWS),
-        options.get(SINK_BUFFER_FLUSH_INTERVAL).toMillis());
+        options.get(SINK_BUFFER_FLUSH_INTERVAL).toMillis(),
+        oneTransaction,
+        flink.get(TableSink.COMMIT_MARKER));
   }
 
   /** It does where MySQL numbers the rows, and where a row refers to an earlier one. */

@@ -44,7 +44,7 @@ final class ParallelWriter implements DirectSink.Writer {
   ParallelWriter(DirectSink sink, SinkWriterMetricGroup metrics) {
     this.sink = sink;
     target = sink.target();
-    write = new DirectWrite(target);
+    write = new DirectWrite(sink);
     sent = metrics.getNumRecordsSendCounter();
     Counter retries = metrics.counter("retries", new ThreadSafeSimpleCounter());
     buffers =
@@ -95,6 +95,9 @@ final class ParallelWriter implements DirectSink.Writer {
     // Sending nothing only waits for the batch before.
     for (Buffer buffer : buffers) {
       send(buffer);
+    }
+    if (endOfInput) {
+      write.finish(buffers.get(0).lane);
     }
   }
 

@@ -31,6 +31,14 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
           .enumType(DeliveryGuarantee.class)
           .defaultValue(DeliveryGuarantee.EXACTLY_ONCE);
 
+  /** The runner sets this for an INSERT that must not leave a part of its rows behind. */
+  public static final ConfigOption<Boolean> ONE_TRANSACTION =
+      ConfigOptions.key("$internal.sql.one-transaction").booleanType().defaultValue(false);
+
+  /** A local file that tells the runner, after a kill, that the INSERT may have committed rows. */
+  public static final ConfigOption<String> COMMIT_MARKER =
+      ConfigOptions.key("$internal.sql.commit-marker").stringType().defaultValue("");
+
   private final ObjectIdentifier id;
   private final ReadableConfig flink;
   private final ReadableConfig options;
@@ -72,8 +80,8 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
     if (stream && options.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE) {
       return exactlyOnce(writers);
     }
-    boolean dependent = updates() || needsOneWriter();
-    return SinkV2Provider.of(DirectSink.of(target(), dependent, options), writers.orElse(null));
+    DirectSink sink = DirectSink.of(target(), updates() || needsOneWriter(), options, flink);
+    return SinkV2Provider.of(sink, (sink.oneTransaction() ? Optional.of(1) : writers).orElse(null));
   }
 
   private SinkRuntimeProvider exactlyOnce(Optional<Integer> writers) {

@@ -155,7 +155,7 @@ class DirectWritersIT {
     db.execute(tables);
     writer =
         new ChangelogWriter(
-            DirectSink.of(target(List.of(0)), true, new Configuration()),
+            DirectSink.of(target(List.of(0)), true, new Configuration(), new Configuration()),
             UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }
 
@@ -163,7 +163,7 @@ class DirectWritersIT {
     Configuration small = new Configuration();
     small.setString("sink.buffer-flush.max-rows", "10");
     return new ParallelWriter(
-        DirectSink.of(target(key), false, small),
+        DirectSink.of(target(key), false, small, new Configuration()),
         UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }
 
