@@ -1,10 +1,9 @@
 package dev.flinkmysql.common.mysql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Map.entry;
 
 import com.mysql.cj.jdbc.AbandonedConnectionCleanupThread;
-import com.mysql.cj.jdbc.NonRegisteringDriver;
-import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import java.io.Serializable;
@@ -34,27 +33,34 @@ public final class MySql implements Serializable {
       "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION";
 
   private static final Map<String, String> FIXED =
-      Map.of(
-          "characterEncoding", "UTF-8",
-          "connectionTimeZone", "+00:00",
-          "preserveInstants", "false",
-          "tinyInt1isBit", "false",
-          "yearIsDateType", "false",
+      Map.ofEntries(
+          entry("characterEncoding", "UTF-8"),
+          entry("connectionTimeZone", "+00:00"),
+          entry("preserveInstants", "false"),
+          entry("tinyInt1isBit", "false"),
+          entry("yearIsDateType", "false"),
           // The driver's stand-in for a prepare that failed sends the bytes of 25 as x'3235'.
-          "emulateUnsupportedPstmts", "false",
-          "processEscapeCodesForPrepStmts", "false",
-          "allowMultiQueries", "false",
-          "allowLoadLocalInfile", "false",
-          "sessionVariables",
+          entry("emulateUnsupportedPstmts", "false"),
+          entry("processEscapeCodesForPrepStmts", "false"),
+          entry("allowMultiQueries", "false"),
+          entry("allowLoadLocalInfile", "false"),
+          // Otherwise the driver asks the server before each write whether the session may write.
+          entry("useLocalSessionState", "true"),
+          entry(
+              "sessionVariables",
               String.join(
                   ",",
                   "sql_mode='" + SQL_MODE + "'",
                   "transaction_isolation='READ-COMMITTED'",
+                  "autocommit=1",
                   "completion_type='NO_CHAIN'",
                   "lock_wait_timeout=60",
                   "sql_safe_updates=0",
                   "sql_auto_is_null=0",
-                  "sql_select_limit=18446744073709551615"));
+                  // A job reads whole tables, at the pace of what it writes them to.
+                  "max_execution_time=0",
+                  "sql_big_selects=1",
+                  "sql_select_limit=18446744073709551615")));
 
   private static final String LOGIN_TIMEOUT_MILLIS = "10000";
 
@@ -190,12 +196,12 @@ public final class MySql implements Serializable {
     return copy;
   }
 
-  /** Bypasses DriverManager, which would pin the job's class loader in a TaskManager. */
+  /** The connection is one session on one server, for as long as it works. */
   public Connection connect() throws SQLException {
     Properties login = properties();
     // A port that accepts and then says nothing must not cost a whole socket timeout.
     String socketTimeout = (String) login.put("socketTimeout", LOGIN_TIMEOUT_MILLIS);
-    Connection connection = logIn(login);
+    Connection connection = Login.open(address, login);
     try {
       connection.setNetworkTimeout(
           Runnable::run, Integer.parseInt(Objects.requireNonNull(socketTimeout)));
@@ -215,18 +221,6 @@ public final class MySql implements Serializable {
       return work.apply(connection);
     } catch (SQLException e) {
       throw new Refusal(SqlErrors.explain(e, this), e);
-    }
-  }
-
-  /**
-   * The driver takes any first bytes for a packet's length, and its error would blame a row. They
-   * come from another kind of server, or from a killed TLS session whose socket mysqld has reused.
-   */
-  private Connection logIn(Properties login) throws SQLException {
-    try {
-      return new NonRegisteringDriver().connect(address, login);
-    } catch (PacketTooBigException e) {
-      throw new SQLException("its answer is not in MySQL's protocol", "08S01");
     }
   }
 

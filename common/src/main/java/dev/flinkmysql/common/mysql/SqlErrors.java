@@ -4,6 +4,7 @@ import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_ACCESS_DENIED_ERROR;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_BAD_DB_ERROR;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_DBACCESS_DENIED_ERROR;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_NET_PACKET_TOO_LARGE;
+import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_PLUGIN_IS_NOT_LOADED;
 
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.Fatal;
@@ -42,8 +43,12 @@ public final class SqlErrors {
           3906, // Too many bytes for one.
           3988); // As 1300.
 
-  /** SQLSTATE's classes for a broken connection, and for a transaction or branch rolled back. */
-  private static final List<String> OUTAGE_STATES = List.of("08", "40", "XA1");
+  /** SQLSTATE's classes for a transaction or branch that was rolled back. */
+  private static final List<String> OUTAGE_STATES = List.of("40", "XA1");
+
+  /** A proxy with no backend answers with the errors of a MySQL client, or with ProxySQL's own. */
+  private static final Set<Integer> NO_BACKEND =
+      Set.of(2002, 2003, 2005, 2006, 2013, 2055, 9001, 9002);
 
   private static final Set<Integer> OUTAGE_ERRORS =
       Set.of(
@@ -62,6 +67,7 @@ public final class SqlErrors {
           1412, // The table was altered during the statement.
           1461, // Too many prepared statements.
           1615, // A prepared statement's table was altered.
+          1792, // The session is on a later host of its URL, which is only read.
           1836, // As 1290.
           3032, // offline_mode is on.
           3100, // Group replication refused the commit.
@@ -80,10 +86,17 @@ public final class SqlErrors {
 
   /** Whether it is an outage: the same work can succeed later. */
   public static boolean isTransient(SQLException e) {
-    // An oversized packet is reported as a broken connection, but would break the next one too.
     return e instanceof SQLTransientException
         || OUTAGE_ERRORS.contains(e.getErrorCode())
-        || (hasState(e, OUTAGE_STATES) && e.getErrorCode() != ER_NET_PACKET_TOO_LARGE);
+        || hasState(e, OUTAGE_STATES)
+        // An oversized packet is reported as a broken connection, but would break the next one too.
+        || (isUnreachable(e) && e.getErrorCode() != ER_NET_PACKET_TOO_LARGE);
+  }
+
+  /** A trigger's SIGNAL may use any number, so the number alone does not tell. */
+  static boolean isUnreachable(SQLException e) {
+    return hasState(e, List.of("08"))
+        || (NO_BACKEND.contains(e.getErrorCode()) && !isFaultOfRow(e));
   }
 
   /** What a running job throws. Flink restarts it after an outage, and after nothing else. */
@@ -107,7 +120,13 @@ public final class SqlErrors {
       return "MySQL at %s: %s.%nCheck the database in the URL, and that the account is granted it."
           .formatted(mysql, e.getMessage());
     }
-    if (!hasState(e, List.of("08"))) {
+    if (e.getErrorCode() == ER_PLUGIN_IS_NOT_LOADED) {
+      return ("MySQL at %s refused the login: %s.%nCheck the username: MySQL gives this answer for"
+              + " some names that it does not know. If the account exists, change it with ALTER USER"
+              + " ... IDENTIFIED WITH caching_sha2_password BY 'PASSWORD'.")
+          .formatted(mysql, e.getMessage());
+    }
+    if (!isUnreachable(e)) {
       return "MySQL at %s: %s".formatted(mysql, e.getMessage());
     }
     if (rootMessage(e).startsWith("Public Key Retrieval")) {

@@ -36,7 +36,9 @@ public final class TableWatch implements Serializable {
    */
   public Table current(Connection connection) throws SQLException {
     try {
-      Sql.execute(connection, "EXPLAIN INSERT INTO " + checked.name().sql() + " () VALUES ()");
+      // The other formats, one of which is the default of MySQL 9.6, fail on a view.
+      String explain = "EXPLAIN FORMAT = TRADITIONAL INSERT INTO %s () VALUES ()";
+      Sql.execute(connection, explain.formatted(checked.name().sql()));
     } catch (SQLException e) {
       if (e.getErrorCode() != MysqlErrorNumbers.ER_LOCK_WAIT_TIMEOUT) {
         throw e;

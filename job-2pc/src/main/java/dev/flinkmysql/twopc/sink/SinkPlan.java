@@ -66,7 +66,6 @@ record SinkPlan(
         mysql()
             .with("useServerPrepStmts", "true")
             .with("cachePrepStmts", "true")
-            .with("useLocalSessionState", "true")
             .withSession("lock_wait_timeout=3"),
         metrics.counter("retries"));
   }
