@@ -6,8 +6,10 @@ import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.kafka.KafkaOptions;
 import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.launch.LaunchOptions;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.twopc.message.NewColumns;
 import dev.flinkmysql.twopc.replay.Replay;
@@ -113,7 +115,14 @@ final class SinkOptions {
   }
 
   static Target target(Options options) {
-    return Target.require(MySql.from(options), options.get(TABLE), names(options, COLUMNS));
+    MySql mysql = MySql.from(options);
+    List<String> columns = names(options, COLUMNS);
+    if (columns.isEmpty()) {
+      // A field names its column, so it also fills an invisible one.
+      Table table = mysql.check(connection -> Table.require(connection, table(options)));
+      columns = table.writableColumns().stream().map(Column::name).toList();
+    }
+    return Target.require(mysql, options.get(TABLE), columns);
   }
 
   /** Whoever names the columns to write wants no others. */
@@ -126,7 +135,11 @@ final class SinkOptions {
   }
 
   static TableName table(Options options) {
-    return TableName.parse(options.get(TABLE), MySql.from(options).database());
+    MySql mysql = MySql.from(options);
+    TableName typed = TableName.parse(options.get(TABLE), mysql.database());
+    return options.find(NAME).isPresent()
+        ? typed
+        : SinkHistory.asFirstSpelled(mysql, options.get(KafkaOptions.TOPIC) + ">", typed);
   }
 
   /** No topic's name holds a {@code >}, so two pairs never share a default name. */

@@ -45,6 +45,11 @@ public record Column(
     return extra.contains("auto_increment");
   }
 
+  /** MySQL leaves it out of {@code SELECT *}, and of an INSERT that lists no columns. */
+  public boolean invisible() {
+    return extra.contains("invisible");
+  }
+
   /** An INSERT that leaves it out fails. */
   public boolean required() {
     return !nullable && defaultValue == null && !generated() && !autoIncrement();

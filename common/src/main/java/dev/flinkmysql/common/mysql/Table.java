@@ -64,8 +64,14 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
     return columns.stream().filter(c -> c.name().equalsIgnoreCase(columnName)).findFirst();
   }
 
+  /**
+   * The columns that a message's fields may fill. A key that MySQL has added by itself, such as
+   * my_row_id, is not among them: it numbers the rows of this one table, and identifies no record.
+   */
   public List<Column> writableColumns() {
-    return columns.stream().filter(c -> !c.generated()).toList();
+    return columns.stream()
+        .filter(c -> !c.generated() && !(c.invisible() && c.autoIncrement()))
+        .toList();
   }
 
   public Optional<Index> primaryKey() {

@@ -5,6 +5,7 @@ import static org.apache.flink.table.factories.FactoryUtil.SINK_PARALLELISM;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.twopc.sink.SinkHistory;
 import java.net.URL;
 import java.util.Set;
 import org.apache.flink.configuration.ConfigOption;
@@ -18,6 +19,7 @@ import org.apache.flink.table.factories.FactoryUtil;
 public final class MySql2pcFactory implements DynamicTableSinkFactory {
   public static final String IDENTIFIER = "mysql-2pc";
   public static final ConfigOption<String> SINK_NAME = text("sink.name");
+  private static final String PREFIX = "sql -> ";
   private static final ConfigOption<String> URL = text("url");
   private static final ConfigOption<String> TABLE_NAME = text("table-name");
   private static final ConfigOption<String> USERNAME = text("username");
@@ -48,7 +50,10 @@ public final class MySql2pcFactory implements DynamicTableSinkFactory {
     TableName name = TableName.parse(options.get(TABLE_NAME), mysql.database());
     Table table = mysql.check(connection -> Table.require(connection, name));
     table.requireInnoDb();
-    String sinkName = options.getOptional(SINK_NAME).orElse("sql -> " + name.name());
+    String sinkName =
+        options
+            .getOptional(SINK_NAME)
+            .orElseGet(() -> PREFIX + SinkHistory.asFirstSpelled(mysql, PREFIX, name).name());
     return new MySqlTableSink(InsertTarget.of(mysql, table, context)) {
       @Override
       public SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context unused) {

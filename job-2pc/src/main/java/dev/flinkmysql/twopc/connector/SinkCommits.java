@@ -1,9 +1,15 @@
 package dev.flinkmysql.twopc.connector;
 
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.twopc.sink.SinkHistory;
 
 /** The bookkeeping of one INSERT's sink, for a program that is about to start it. */
 public record SinkCommits(InsertTarget target, String name) {
+  /** See {@link SinkHistory#asFirstSpelled}. */
+  public static TableName asFirstSpelled(InsertTarget target, String prefix) {
+    return SinkHistory.asFirstSpelled(target.mysql(), prefix, target.table().name());
+  }
+
   /** Whether an earlier run has committed rows through this sink. */
   public boolean exist() {
     return history().holdsCommits();

@@ -3,6 +3,8 @@ package dev.flinkmysql.twopc.sink;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
@@ -11,6 +13,7 @@ import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import dev.flinkmysql.twopc.bookkeeping.SinkTable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
 
@@ -20,6 +23,32 @@ public record SinkHistory(MySql mysql, SinkId sink) {
   /** The database is the target's. */
   public SinkHistory(MySql mysql, String database, String name) {
     this(mysql, new SinkId(name, database));
+  }
+
+  /**
+   * A sink's default name is a prefix and its table's name. On a server that ignores letter case,
+   * {@code Orders} and {@code orders} are one table, and so must be one sink. This returns the
+   * table as it is spelled in the name under which MySQL already knows that sink, or else as typed.
+   */
+  public static TableName asFirstSpelled(MySql mysql, String prefix, TableName typed) {
+    SinkTable writers = new Fence(new SinkId(typed.name(), typed.database())).table();
+    String query = "SELECT DISTINCT sink FROM " + writers.name().sql() + " ORDER BY sink";
+    List<String> sinks =
+        mysql.check(
+            connection ->
+                connection.getMetaData().supportsMixedCaseIdentifiers()
+                        || !writers.exists(connection)
+                    ? List.of()
+                    : Sql.query(connection, query, row -> row.getString(1)));
+    List<String> spellings =
+        sinks.stream()
+            .filter(sink -> sink.startsWith(prefix))
+            .map(sink -> sink.substring(prefix.length()))
+            .filter(typed.name()::equalsIgnoreCase)
+            .toList();
+    return spellings.isEmpty() || spellings.contains(typed.name())
+        ? typed
+        : typed.sibling(spellings.get(0));
   }
 
   /** Where a run without state goes on in the topic. */

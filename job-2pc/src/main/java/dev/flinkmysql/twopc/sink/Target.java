@@ -17,16 +17,17 @@ import java.util.Set;
 /** An existing InnoDB table, and the columns of it that a sink writes. */
 public record Target(MySql mysql, Table table, List<Column> columns) implements Serializable {
 
-  /** With no column names, takes every column that can be written, in the table's order. */
+  /** With no column names, takes every visible column that can be written, in the table's order. */
   public static Target require(MySql mysql, String tableName, List<String> columnNames) {
     TableName name = TableName.parse(tableName, mysql.database());
     Table table = mysql.check(connection -> Table.require(connection, name));
     table.requireInnoDb();
-    Target whole = new Target(mysql, table, table.writableColumns());
-    if (columnNames.isEmpty()) {
-      return whole;
-    }
-    List<Column> chosen = columnNames.stream().map(whole::column).toList();
+    Target whole =
+        new Target(mysql, table, table.columns().stream().filter(c -> !c.generated()).toList());
+    List<Column> chosen =
+        columnNames.isEmpty()
+            ? whole.columns().stream().filter(c -> !c.invisible()).toList()
+            : columnNames.stream().map(whole::column).toList();
     for (Column column : table.columns()) {
       int times = Collections.frequency(chosen, column);
       if (times > 1) {

@@ -98,18 +98,32 @@ record BatchCodec(List<Column> columns) {
       }
       List<Column> convertedFor = new ArrayList<>(columns);
       int[] positions = new int[in.readInt()];
+      String[] names = new String[positions.length];
       for (int i = 0; i < positions.length; i++) {
         Column stored = version == 1 ? undescribed(in.readUTF()) : readColumn(in);
+        names[i] = stored.name();
         positions[i] = position(stored.name());
-        convertedFor.set(positions[i], stored);
+        if (positions[i] >= 0) {
+          convertedFor.set(positions[i], stored);
+        }
       }
       MessageBatch records = new MessageBatch(Integer.MAX_VALUE);
       Message previous = null;
       for (int rows = in.readInt(); rows > 0; rows--) {
         @Nullable Object[] values = new Object[columns.size()];
         Arrays.fill(values, Literals.DEFAULT);
-        for (int position : positions) {
-          values[position] = version == 1 ? inUtc(position, readValue(in)) : readValue(in);
+        for (int i = 0; i < positions.length; i++) {
+          Object value = readValue(in);
+          if (positions[i] >= 0) {
+            values[positions[i]] = version == 1 ? inUtc(positions[i], value) : value;
+          } else if (!Literals.DEFAULT.equals(value)) {
+            throw new Fatal(
+                """
+                Staged rows have a value for the column %s, which the sink no longer writes. They stay
+                staged. Put the column back, in the table and among the columns to write. Then resume,
+                and stop with a savepoint before removing it."""
+                    .formatted(names[i]));
+          }
         }
         previous = readMessage(version, in, previous);
         records.add(new MessageRow(values, previous));
@@ -156,17 +170,12 @@ record BatchCodec(List<Column> columns) {
     return isTimestamp && value instanceof String text ? text + "Z" : value;
   }
 
+  /** Returns -1 for a column that the sink no longer writes. */
   private int position(String column) {
     return IntStream.range(0, columns.size())
         .filter(i -> columns.get(i).name().equalsIgnoreCase(column))
         .findFirst()
-        .orElseThrow(
-            () ->
-                new Fatal(
-                    """
-                    Staged rows have a value for the column %s, which the sink no longer writes. They stay
-                    staged. Put the column back, resume, and stop with a savepoint before removing it."""
-                        .formatted(column)));
+        .orElse(-1);
   }
 
   private static void writeColumn(DataOutput out, Column column) throws IOException {

@@ -81,6 +81,18 @@ class BatchCodecTest {
   }
 
   @Test
+  void aColumnForWhichNoStagedRowHasAValueMayBeLeftOut() {
+    MessageBatch records = new MessageBatch(1);
+    records.add(new MessageRow(new Object[] {Literals.DEFAULT, 1L}, ORIGIN));
+    List<Column> before = List.of(column("my_row_id", "bigint"), column("a", "int"));
+    byte[] staged = BatchCodec.encode(new SinkBatch(before, records, new BitSet(), null));
+
+    SinkBatch decoded = new BatchCodec(before.subList(1, 2)).decode(staged);
+
+    assertThat(decoded.records().rows().get(0).values()).containsExactly(1L);
+  }
+
+  @Test
   void aTimestampOfFormat1IsInUtc() throws IOException, BadRecord {
     DataOutputSerializer out = new DataOutputSerializer(64);
     out.writeInt(1);
