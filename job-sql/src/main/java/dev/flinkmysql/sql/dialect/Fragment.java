@@ -80,7 +80,7 @@ record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
       Token token = part.get(i);
       if (Stream.of("SELECT", "VALUES").anyMatch(token::is)
           || (token.is("WITH") && !part.get(i + 1).is("("))
-          || (token.is("TABLE") && indexOf(part, "INSERT") >= 0)) {
+          || (token.is("TABLE") && (i == 0 || indexOf(part, "INSERT") >= 0))) {
         int start = i;
         while (start > 0 && part.get(start - 1).is("(")) {
           start--;

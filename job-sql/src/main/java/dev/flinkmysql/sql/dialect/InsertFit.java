@@ -138,6 +138,7 @@ final class InsertFit {
           .filter(Column::isPersisted)
           .forEach(c -> columns.put(c.getName(), c.getDataType().getLogicalType()));
     } catch (ValidationException | SqlParserException noSuchTable) {
+      ServerFailures.rethrow(noSuchTable);
       return List.of();
     }
     List<@Nullable LogicalType> listed = new ArrayList<>();

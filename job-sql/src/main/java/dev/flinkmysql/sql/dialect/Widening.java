@@ -170,6 +170,7 @@ final class Widening {
     try {
       return fragment.validate(sql, tables);
     } catch (RuntimeException rejected) {
+      ServerFailures.rethrow(rejected);
       return null;
     }
   }

@@ -10,6 +10,7 @@ import dev.flinkmysql.sql.kafka.KafkaTables;
 import dev.flinkmysql.sql.run.Embedded;
 import dev.flinkmysql.sql.tables.Connectors;
 import java.util.List;
+import java.util.Set;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.RestartStrategyOptions;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -34,7 +35,8 @@ record Lesson(StreamExecutionEnvironment env, StreamTableEnvironment tables) {
     StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment(config);
     env.setParallelism(1).getCheckpointConfig().disableCheckpointing();
     StreamTableEnvironment tables = StreamTableEnvironment.create(env);
-    new Connectors(MySql.from(options), unchanged -> unchanged, new KafkaTables(options, false))
+    new Connectors(
+            MySql.from(options), unchanged -> unchanged, new KafkaTables(options, false), Set.of())
         .install(tables);
     SqlJob.registerFunctions(tables);
     tables.useCatalog("mysql");

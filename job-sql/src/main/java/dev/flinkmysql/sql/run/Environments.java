@@ -1,7 +1,7 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.sql.dialect.Dialect;
+import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
 import dev.flinkmysql.sql.usage.Usage;
@@ -75,9 +75,12 @@ final class Environments {
       try {
         Declarations.execute(declarations.get(i), tables, setup, connectors);
       } catch (RuntimeException e) {
+        ServerFailures.rethrow(e);
         if (!setup.batch()) {
           throw e;
         }
+        // Only the mode may be to blame. A declaration that is wrong in itself fails here too.
+        get(Setup.plain(setup.settings(), setup.widened()));
         hasStreamingViews = true;
       }
     }
@@ -95,9 +98,7 @@ final class Environments {
           Declarations.execute(declaration, tables, setup, connectors);
         }
       } catch (RuntimeException buildsOnIt) {
-        if (Outage.caused(buildsOnIt)) {
-          throw buildsOnIt;
-        }
+        ServerFailures.rethrow(buildsOnIt);
       }
     }
     return tables;

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.write.TableSink;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -66,7 +67,7 @@ final class Execution {
   private void execute(Step step, String commitMarker)
       throws ExecutionException, InterruptedException {
     TableEnvironment tables = environments.get(step.setup());
-    environments.watch(step.statement(), tables, "");
+    Usage usage = environments.watch(step.statement(), tables, "");
     // Flink would name the job after its query, and show that in the web UI.
     ReadableConfig requested = environments.requested(step.setup().settings());
     tables
@@ -76,7 +77,7 @@ final class Execution {
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));
-    TableResult result = tables.executeSql(step.statement().sql());
+    TableResult result = InsertTargets.execute(step.statement(), tables, usage);
     if (step.kind() != Kind.INSERT) {
       print(result, tables, step);
       return;

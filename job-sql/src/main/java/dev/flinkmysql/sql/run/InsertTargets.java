@@ -2,17 +2,54 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.flink.table.api.StatementSet;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 
-/** Finds each {@code INSERT INTO table (columns)}, as Flink tells a catalog only a table's name. */
+/**
+ * Finds each {@code INSERT INTO table (columns)}, as Flink tells a catalog only a table's name. The
+ * INSERTs of a statement set are parsed one by one, so that two into one table each get their own
+ * columns and key.
+ */
 final class InsertTargets {
   private InsertTargets() {}
+
+  static String explain(Statement statement, TableEnvironment tables, Usage usage) {
+    return isSet(statement)
+        ? parseSet(statement, tables, usage).explain()
+        : tables.explainSql(statement.sql());
+  }
+
+  static TableResult execute(Statement statement, TableEnvironment tables, Usage usage) {
+    return isSet(statement)
+        ? parseSet(statement, tables, usage).execute()
+        : tables.executeSql(statement.sql());
+  }
+
+  private static boolean isSet(Statement statement) {
+    return statement.startsWith("EXECUTE", "STATEMENT", "SET", "BEGIN");
+  }
+
+  private static StatementSet parseSet(Statement set, TableEnvironment tables, Usage usage) {
+    StatementSet inserts = tables.createStatementSet();
+    int start = set.tokens().get(3).end();
+    for (Token end : set.tokens().stream().filter(token -> token.is(";")).toList()) {
+      // Spaces in place of the earlier text keep the positions in Flink's errors true.
+      String before = set.sql().substring(0, start).replaceAll("[^\n]", " ");
+      String sql = before + set.sql().substring(start, end.start());
+      usage.noteInsertedColumns(of(new Statement(set.file(), set.line(), sql), tables));
+      inserts.addInsertSql(sql);
+      start = end.end();
+    }
+    return inserts;
+  }
 
   static Map<ObjectIdentifier, List<String>> of(Statement statement, TableEnvironment tables) {
     List<Token> tokens = statement.tokens();

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.regex.Pattern;
@@ -42,6 +43,7 @@ final class ModeChooser {
     try {
       plan = plan(statement, kind, batch);
     } catch (RuntimeException notInBatch) {
+      ServerFailures.rethrow(notInBatch);
       if (mode == RuntimeExecutionMode.BATCH) {
         throw notInBatch;
       }
@@ -98,6 +100,7 @@ final class ModeChooser {
     try {
       return plan(statement, kind, setup);
     } catch (RuntimeException e) {
+      ServerFailures.rethrow(e);
       if (mode == RuntimeExecutionMode.STREAMING) {
         throw e;
       }
@@ -112,6 +115,6 @@ final class ModeChooser {
       tables.executeSql(statement.sql());
       return new Plan("", usage);
     }
-    return new Plan(tables.explainSql(statement.sql()), usage);
+    return new Plan(InsertTargets.explain(statement, tables, usage), usage);
   }
 }

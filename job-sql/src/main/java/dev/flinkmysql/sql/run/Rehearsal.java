@@ -4,10 +4,12 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.sql.dialect.Dialect;
 import dev.flinkmysql.sql.dialect.LookupKeys;
+import dev.flinkmysql.sql.dialect.Stars;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.WideDecimals;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.PrintStream;
 import java.util.HashSet;
 import java.util.List;
@@ -15,6 +17,7 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 
 /** The first pass through a script. It declares and plans everything, and starts no job. */
@@ -54,11 +57,12 @@ final class Rehearsal {
       settings.apply(statement);
     }
     try {
+      Statement visible = kind == Kind.SETTING ? statement : withoutInvisibleColumns(statement);
       Statement exact =
-          kind == Kind.SETTING ? statement : dialect.rewrite(statement, environments.get(plain()));
+          kind == Kind.SETTING ? statement : dialect.rewrite(visible, environments.get(plain()));
       Step step = plan(exact, kind);
       if (step.isStreamingInsert()) {
-        stream.add(step, environments, dialect.hasWidened(statement, exact));
+        stream.add(step, environments, dialect.hasWidened(visible, exact));
       }
       views.note(step);
       return step.isBoundedInsert() ? step.reading(views.readBy(step)) : step;
@@ -93,6 +97,12 @@ final class Rehearsal {
       }
     }
     return new Step(statement, kind, plain);
+  }
+
+  private Statement withoutInvisibleColumns(Statement statement) {
+    TableEnvironment tables = environments.get(plain());
+    environments.connectors().watch(Usage.markingInvisibleColumns());
+    return Stars.withoutInvisibleColumns(statement, tables);
   }
 
   private Setup plain() {

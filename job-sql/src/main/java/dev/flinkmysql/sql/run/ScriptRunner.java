@@ -18,10 +18,12 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
@@ -48,6 +50,7 @@ public final class ScriptRunner implements AutoCloseable {
   private final Passwords passwords = new Passwords();
   private final WarmFlink warmFlink = new WarmFlink();
   private final StreamJob stream = new StreamJob(this::explain);
+  private final Set<String> words = new HashSet<>();
   private List<Step> steps = List.of();
 
   /**
@@ -72,6 +75,7 @@ public final class ScriptRunner implements AutoCloseable {
 
   /** Refuses the script's first mistake. */
   public void rehearse(List<Statement> script) {
+    script.forEach(statement -> statement.tokens().forEach(token -> words.add(token.value())));
     Rehearsal rehearsal =
         new Rehearsal(environments(), stream, passwords, this::explain, options, out);
     steps = script.stream().map(rehearsal::rehearse).toList();
@@ -257,7 +261,10 @@ public final class ScriptRunner implements AutoCloseable {
     return new Environments(
         flink,
         new Connectors(
-            mysql, passwords::reveal, new KafkaTables(options, options.get(SqlOptions.FRESH))),
+            mysql,
+            passwords::reveal,
+            new KafkaTables(options, options.get(SqlOptions.FRESH)),
+            words),
         functions,
         (setup, env) -> {
           setup.onFailure().configure(env, forStreams);

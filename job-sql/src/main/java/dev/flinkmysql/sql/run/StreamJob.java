@@ -99,7 +99,7 @@ final class StreamJob implements AutoCloseable {
         String.join(", ", step.usage().origins()) + (twins == 0 ? "" : " #" + (twins + 1));
     TableEnvironment tables = environments.get(step.setup());
     Usage usage = environments.watch(step.statement(), tables, origin);
-    tables.executeSql(step.statement().sql());
+    InsertTargets.execute(step.statement(), tables, usage);
     inserts.add(
         new Insert(step, Digest.of(origin, targets(step)), origin, usage, collected, widened));
   }

@@ -1,7 +1,8 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.common.launch.Outage;
+import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Token;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -49,9 +50,7 @@ final class Views {
     try {
       return !with.equals(syntaxTree(insert, without));
     } catch (RuntimeException missed) {
-      if (Outage.caused(missed)) {
-        throw missed;
-      }
+      ServerFailures.rethrow(missed);
       return true;
     }
   }
@@ -61,8 +60,8 @@ final class Views {
    * environment numbers its correlation variables through all that it has planned.
    */
   private String syntaxTree(Step insert, TableEnvironment tables) {
-    environments.watch(insert.statement(), tables, "");
-    String plan = tables.explainSql(insert.statement().sql());
+    Usage usage = environments.watch(insert.statement(), tables, "");
+    String plan = InsertTargets.explain(insert.statement(), tables, usage);
     return plan.split("\n== Optimized", 2)[0].replaceAll("\\$cor\\d+", "cor");
   }
 

@@ -40,12 +40,15 @@ public final class Connectors
   private final TableCache definitions = new TableCache();
   private final JdbcTables jdbc;
   private final KafkaTables kafka;
+  private final Set<String> wordsOfScript;
   private Usage usage = new Usage();
 
   public Connectors(
       @Nullable MySql configured,
       UnaryOperator<Map<String, String>> revealPasswords,
-      KafkaTables kafka) {
+      KafkaTables kafka,
+      Set<String> wordsOfScript) {
+    this.wordsOfScript = wordsOfScript;
     this.kafka = kafka;
     this.configured = configured;
     this.revealPasswords = revealPasswords;
@@ -72,7 +75,8 @@ public final class Connectors
   @SuppressWarnings("deprecation") // Its successor takes options only, and no catalog object.
   public void addCatalog(TableEnvironment tables, String name, Map<String, String> account) {
     MySql mysql = accounts.of(revealPasswords.apply(account));
-    tables.registerCatalog(name, new MySqlCatalog(name, mysql, account, definitions, () -> usage));
+    tables.registerCatalog(
+        name, new MySqlCatalog(name, mysql, account, definitions, () -> usage, wordsOfScript));
   }
 
   /** The keys in MySQL of the table that these options name. None if it is missing. */

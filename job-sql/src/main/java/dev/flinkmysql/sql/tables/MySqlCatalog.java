@@ -8,11 +8,13 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.FlinkTypes;
+import dev.flinkmysql.sql.dialect.Stars;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.flink.connector.jdbc.JdbcConnectionOptions;
 import org.apache.flink.connector.jdbc.core.database.catalog.AbstractJdbcCatalog;
@@ -31,6 +33,7 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
   private final Map<String, String> account;
   private final Supplier<Usage> usage;
   private final TableCache definitions;
+  private final Set<String> wordsOfScript;
   private final List<String> databases;
 
   MySqlCatalog(
@@ -38,7 +41,8 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
       MySql mysql,
       Map<String, String> account,
       TableCache definitions,
-      Supplier<Usage> usage) {
+      Supplier<Usage> usage,
+      Set<String> wordsOfScript) {
     // The base class only supplies the answers of a read-only catalog, and never connects.
     super(
         MySqlCatalog.class.getClassLoader(),
@@ -50,6 +54,7 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
     this.account = account;
     this.definitions = definitions;
     this.usage = usage;
+    this.wordsOfScript = wordsOfScript;
     this.databases = names("SHOW DATABASES");
   }
 
@@ -86,15 +91,22 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
             .insertedColumns(
                 ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName()))
             .orElse(null);
+    // As in MySQL, an invisible column is left out unless it is named. An INSERT that lists no
+    // columns names none.
+    boolean listsNone = inserted != null && inserted.isEmpty();
+    List<Column> columns =
+        table.columns().stream()
+            .filter(c -> !c.invisible() || (!listsNone && wordsOfScript.contains(c.name())))
+            .toList();
+    List<String> used =
+        inserted == null || listsNone ? columns.stream().map(Column::name).toList() : inserted;
     // An INSERT may leave out an AUTO_INCREMENT key. With no other key, its rows are appended.
-    List<String> key =
-        keys(table).stream()
-            .filter(
-                columns -> inserted == null || inserted.isEmpty() || inserted.containsAll(columns))
-            .findFirst()
-            .orElse(List.of());
+    List<String> key = keys(table).stream().filter(used::containsAll).findFirst().orElse(List.of());
     Schema.Builder schema = Schema.newBuilder();
-    for (Column column : table.columns()) {
+    for (Column column : columns) {
+      if (column.invisible() && usage.get().marksInvisibleColumns()) {
+        schema.columnByExpression(Stars.MARKER + column.name(), "0");
+      }
       DataType type =
           inserted == null
               ? FlinkTypes.of(column)

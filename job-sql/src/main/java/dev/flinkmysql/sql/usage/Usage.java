@@ -8,6 +8,7 @@ import dev.flinkmysql.twopc.connector.InsertTarget;
 import dev.flinkmysql.twopc.connector.SinkCommits;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -42,6 +43,7 @@ public final class Usage {
   private final Map<ObjectIdentifier, Delivery> sinks = new LinkedHashMap<>();
   private final List<Written> written = new ArrayList<>();
   private boolean startsAtGroupOffsets;
+  private boolean marksInvisibleColumns;
 
   /** For a statement that has no target. */
   public Usage() {
@@ -56,13 +58,29 @@ public final class Usage {
   public Usage(
       Map<ObjectIdentifier, List<String>> targets, String origin, boolean keepsFlinksTypes) {
     this.keepsFlinksTypes = keepsFlinksTypes;
-    this.targets = Map.copyOf(targets);
+    this.targets = new HashMap<>(targets);
     this.origin = origin;
   }
 
   /** The columns that an INSERT lists for the table. Absent if the table is no target. */
   public Optional<List<String>> insertedColumns(ObjectIdentifier table) {
     return Optional.ofNullable(targets.get(table));
+  }
+
+  /** In a statement set, each INSERT brings its own list just before it is parsed. */
+  public void noteInsertedColumns(Map<ObjectIdentifier, List<String>> ofNextInsert) {
+    targets.putAll(ofNextInsert);
+  }
+
+  /** For a query that is only validated, to find the invisible columns that its stars select. */
+  public static Usage markingInvisibleColumns() {
+    Usage usage = new Usage();
+    usage.marksInvisibleColumns = true;
+    return usage;
+  }
+
+  public boolean marksInvisibleColumns() {
+    return marksInvisibleColumns;
   }
 
   /** Whether the script asks for the types that the state of a format-1 savepoint has. */
@@ -119,9 +137,13 @@ public final class Usage {
 
   /** Names an exactly-once sink. A statement set may have several for one table. */
   public String nameSink(InsertTarget target, @Nullable String given) {
-    TableName table = target.table().name();
+    TableName typed = target.table().name();
+    TableName table =
+        given != null
+            ? typed
+            : SinkCommits.asFirstSpelled(target, String.join(", ", origins) + " -> ");
     String base = given != null ? given : shortened(origin + " -> " + table.name());
-    written.removeIf(other -> other.table().equals(table) && other.commits() == null);
+    written.removeIf(other -> other.table().equals(typed) && other.commits() == null);
     List<String> taken = exactlyOnceSinks().stream().map(SinkCommits::name).toList();
     String name = base;
     for (int n = 2; taken.contains(name); n++) {

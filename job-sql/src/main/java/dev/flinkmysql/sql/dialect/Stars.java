@@ -1,0 +1,63 @@
+package dev.flinkmysql.sql.dialect;
+
+import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.script.Token;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.table.api.TableEnvironment;
+
+/**
+ * Keeps MySQL's invisible columns out of {@code SELECT *}.
+ *
+ * <p>Flink has no invisible columns, so the catalog shows one only to a script that names it. A
+ * star in such a script would take it in. Here Flink writes the query out with its stars expanded,
+ * while the catalog puts a marker column before each invisible one. Only a star can select a
+ * marker, so each marker is removed together with the column that follows it.
+ */
+public final class Stars {
+  /** With an invisible column's name after it, this is the name of that column's marker. */
+  public static final String MARKER = "(invisible) ";
+
+  /** Flink adds a number to a name that two tables of a join share. */
+  private static final String MARKED_COLUMN =
+      "%1$s\\.`\\Q%2$s\\E([^`]+?)\\d*`(?: AS %1$s)?(?:, %1$s\\.`\\1\\d*`(?: AS %1$s)?)?"
+          .formatted("`(?:[^`]|``)++`", MARKER);
+
+  private Stars() {}
+
+  /** The environment's catalogs must show the markers. Any mistake is left for Flink to report. */
+  public static Statement withoutInvisibleColumns(Statement statement, TableEnvironment tables) {
+    Statement visible = statement;
+    List<Fragment> fragments = Fragment.of(statement);
+    // From the end, so that the offsets of the others stay true.
+    for (int i = fragments.size() - 1; i >= 0; i--) {
+      Fragment query = fragments.get(i);
+      String expanded = hasStar(query.tokens()) ? expand(query.sql(), tables) : "";
+      if (expanded.contains(MARKER)) {
+        String sql =
+            expanded.replaceAll(MARKED_COLUMN + ", ", "").replaceAll(", " + MARKED_COLUMN, "");
+        visible = visible.replace(query.start(), query.end(), " " + sql);
+      }
+    }
+    return visible;
+  }
+
+  /** {@code TABLE t} is short for {@code SELECT * FROM t}. */
+  private static boolean hasStar(List<Token> tokens) {
+    return tokens.get(0).is("TABLE")
+        || IntStream.range(1, tokens.size())
+            .filter(i -> tokens.get(i).is("*"))
+            .mapToObj(i -> tokens.get(i - 1))
+            .anyMatch(t -> Stream.of("SELECT", "DISTINCT", "ALL", "*/", ",", ".").anyMatch(t::is));
+  }
+
+  private static String expand(String query, TableEnvironment tables) {
+    try {
+      return tables.sqlQuery(query).getQueryOperation().asSerializableString();
+    } catch (RuntimeException rejected) {
+      ServerFailures.rethrow(rejected);
+      return "";
+    }
+  }
+}
