@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -45,6 +46,11 @@ class PackageIT {
     }
   }
 
+  @AfterEach
+  void noTemporaryFileIsLeft() {
+    assertThat(work.resolve("tmp")).isEmptyDirectory();
+  }
+
   @Test
   void holdsJarsLessonsAndLicencesAndPointsNowhereElse() throws IOException {
     for (String job : List.of("periodic", "sql", "2pc", "join")) {
@@ -52,6 +58,7 @@ class PackageIT {
       assertThat(run(job).args("--help").run().awaitSuccess().stdout()).contains("metrics.port");
     }
     assertThat(top.resolve("examples")).isDirectoryContaining("glob:**.sql");
+    assertThat(top.resolve("licenses")).isDirectoryContaining("glob:**/frocksdbjni-*");
     assertThat(top.resolve("licenses/job-2pc")).isDirectoryContaining("glob:**LICENSE*");
     try (Stream<Path> files = Files.walk(top)) {
       for (Path file : files.filter(Files::isRegularFile).toList()) {
@@ -78,7 +85,7 @@ class PackageIT {
   }
 
   @Test
-  void runsASqlStreamAndServesItsMetrics(Database db, Topic topic) throws IOException {
+  void runsASqlStreamInRocksDbAndServesItsMetrics(Database db, Topic topic) throws IOException {
     db.execute("CREATE TABLE totals (item VARCHAR(9) PRIMARY KEY, n BIGINT)").grant("ALL");
     Files.writeString(
         work.resolve("totals.sql"),
@@ -96,7 +103,10 @@ class PackageIT {
     }
 
     try (ChildProcess stream =
-        run("sql").args(db.args("--file", "totals.sql", "--metrics.port", "" + port)).start()) {
+        run("sql")
+            .args(db.args("--file", "totals.sql", "--metrics.port", "" + port))
+            .args("-Dstate.backend.type=rocksdb")
+            .start()) {
       stream.await("the total", () -> db.table("totals").rows().equals(List.of(row("tea", 2))));
 
       try (InputStream metrics =
@@ -108,7 +118,10 @@ class PackageIT {
                 "flink_taskmanager_job_task_operator_pendingRecords",
                 "flink_jobmanager_job_numRestarts");
       }
+      stream.interrupt();
+      assertThat(stream.output()).contains("Stopped with a savepoint");
     }
+    assertThat(work.resolve("log/sql.log")).content().contains("loaded RocksDB native library");
   }
 
   @Test
@@ -159,6 +172,7 @@ class PackageIT {
     return ChildProcess.command(top.resolve("bin/run").toString(), job)
         .env("JAVA_HOME", System.getProperty("package.java", System.getProperty("java.home")))
         .env("HOME", work.toString())
+        .env("TMPDIR", work.resolve("tmp").toString())
         .jvmFlags("-XX:TieredStopAtLevel=1")
         .directory(work);
   }

@@ -1,6 +1,5 @@
 package dev.flinkmysql.common.launch;
 
-import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.OptionHelp;
@@ -10,7 +9,6 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.util.SerializedThrowable;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,6 +29,7 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
 
   /** The body of a {@code main} method. */
   public void run(String[] args, ThrowingConsumer<Options, Exception> action) throws Exception {
+    boolean underBinRun = RunProcess.start();
     List<String> arguments = List.of(args);
     if (arguments.contains("--help") || arguments.contains("-h")) {
       System.out.print(help());
@@ -44,15 +43,19 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
     try {
       Options parsed = parse(arguments);
       mask = parsed::mask;
+      if (underBinRun) {
+        FailureConsole.attach(mask);
+      }
       BundledConnectors.requireNoRival(Command.class.getClassLoader());
       action.accept(parsed);
     } catch (Refusal refusal) {
       System.err.println(refusal.getMessage());
       exitIfOurs(REFUSED);
       throw refusal;
-    } catch (Exception failure) {
+    } catch (Exception | Error failure) {
+      RunProcess.haltIfOutOfMemory(failure);
       LOG.error("{}", mask.apply(ExceptionUtils.stringifyException(failure)));
-      System.err.println(explain(failure, mask));
+      System.err.println(FailureText.explain(failure, mask));
       exitIfOurs(FAILED);
       throw failure;
     }
@@ -75,19 +78,6 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
   /** The option table of the job's README. */
   public String optionTable() {
     return OptionHelp.markdown(options);
-  }
-
-  /** Our own words if the chain of causes holds any, else the root cause. */
-  private static String explain(Throwable failure, UnaryOperator<String> mask) {
-    Throwable root = failure;
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      cause = SerializedThrowable.get(cause, Command.class.getClassLoader());
-      if (cause instanceof Fatal || cause instanceof Refusal) {
-        return String.valueOf(cause.getMessage());
-      }
-      root = cause;
-    }
-    return "The job failed: " + mask.apply(root.toString());
   }
 
   /**

@@ -60,6 +60,7 @@ final class EmbeddedRun {
           StreamExecutionEnvironment.getExecutionEnvironment(options.flink());
       FlinkDefaults.apply(env, defaults);
       job.pipeline().define(env, options);
+      ConvertingRocksDb.substitute((Configuration) env.getConfiguration());
       env.getConfiguration()
           .getOptional(StateRecoveryOptions.SAVEPOINT_PATH)
           .ifPresent(path -> Progress.say("Resuming from " + path));

@@ -2,7 +2,6 @@ package dev.flinkmysql.common.launch;
 
 import dev.flinkmysql.common.Fatal;
 import java.util.Optional;
-import org.apache.flink.util.SerializedThrowable;
 
 /**
  * The cause of a stop that a new start of the job cures, where Flink's restart of its tasks would
@@ -41,12 +40,9 @@ public final class NewStart extends RuntimeException {
 
   /** Not by Flink's findSerializedThrowable, which fails at a plain Exception among the causes. */
   static Optional<NewStart> in(Throwable failure) {
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      cause = SerializedThrowable.get(cause, NewStart.class.getClassLoader());
-      if (cause instanceof NewStart start) {
-        return Optional.of(start);
-      }
-    }
-    return Optional.empty();
+    return FailureText.chain(failure).stream()
+        .filter(NewStart.class::isInstance)
+        .map(NewStart.class::cast)
+        .findFirst();
   }
 }

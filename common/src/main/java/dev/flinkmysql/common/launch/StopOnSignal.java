@@ -1,10 +1,12 @@
 package dev.flinkmysql.common.launch;
 
 import dev.flinkmysql.common.Progress;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
 
@@ -12,12 +14,22 @@ import org.apache.flink.core.execution.SavepointFormatType;
 public final class StopOnSignal implements AutoCloseable {
   private static final int STOP_SECONDS = 20;
 
+  private static final AtomicReference<CompletableFuture<Void>> LATEST =
+      new AtomicReference<>(CompletableFuture.completedFuture(null));
+
+  private final CompletableFuture<Void> done = new CompletableFuture<>();
   private final Thread hook;
 
   /** {@code command} begins the sentence that says how to go on. */
   public StopOnSignal(JobClient client, StateDirectory state, String command) {
     hook = new Thread(() -> stop(client, StateDirectory.uri(state.thisRun()), command));
     Runtime.getRuntime().addShutdownHook(hook);
+    LATEST.set(done);
+  }
+
+  /** For a shutdown hook that must run after the savepoint. The JVM starts all hooks at once. */
+  static void awaitStop() {
+    LATEST.get().join();
   }
 
   /**
@@ -27,6 +39,7 @@ public final class StopOnSignal implements AutoCloseable {
   @Override
   public void close() {
     removeOrAwaitHalt(hook);
+    done.complete(null);
   }
 
   /** Never returns after a signal, which also makes Flink fail the jobs that it has no hook for. */
@@ -43,7 +56,7 @@ public final class StopOnSignal implements AutoCloseable {
   }
 
   /** A savepoint lets the sinks commit what they hold, so no lock outlives the process. */
-  private static void stop(JobClient client, String directory, String command) {
+  private void stop(JobClient client, String directory, String command) {
     try {
       client
           .stopWithSavepoint(false, directory, SavepointFormatType.CANONICAL)
@@ -51,6 +64,8 @@ public final class StopOnSignal implements AutoCloseable {
       Progress.say("Stopped with a savepoint. " + command + " goes on from here.");
     } catch (ExecutionException | TimeoutException | InterruptedException | RuntimeException e) {
       Progress.say("Stopped. " + command + " goes on from the last checkpoint.");
+    } finally {
+      done.complete(null);
     }
   }
 }

@@ -2,13 +2,13 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.sql.dialect.ReservedWords;
 import dev.flinkmysql.sql.script.Statement;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import org.apache.flink.util.SerializedThrowable;
 
 /** Turns Flink's chain of exceptions into {@code file:line: cause}. */
 final class Errors {
@@ -19,8 +19,7 @@ final class Errors {
   static String explain(Statement statement, Throwable failure) {
     String cause = "";
     Optional<Integer> offset = Optional.empty();
-    for (Throwable t = failure; t != null; t = t.getCause()) {
-      t = SerializedThrowable.get(t, Errors.class.getClassLoader());
+    for (Throwable t : FailureText.chain(failure)) {
       if (t instanceof Refusal || t instanceof Fatal) {
         String message = String.valueOf(t.getMessage());
         return message.startsWith(statement.file() + ":")
@@ -45,6 +44,8 @@ final class Errors {
             .flatMap(at -> ReservedWords.behind(statement, at, brief))
             .map("%n%1$s is a reserved word. As a name it needs backticks: `%1$s`."::formatted)
             .orElse("");
-    return statement.place(offset.orElse(0)) + ": " + brief + hint;
+    return statement.place(offset.orElse(0))
+        + ": "
+        + FailureText.wrongSetup(failure).orElse(brief + hint);
   }
 }

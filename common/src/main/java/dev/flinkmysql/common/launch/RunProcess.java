@@ -1,0 +1,123 @@
+package dev.flinkmysql.common.launch;
+
+import java.io.IOException;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends the JVM of bin/run when it runs out of memory. Such a JVM can neither restart its job nor
+ * handle a signal, so it halts, and the next run goes on from the last checkpoint.
+ */
+final class RunProcess {
+  private static final int WATCHED_SECONDS = 20;
+  private static final double MOST_TIME_IN_GC = 0.9;
+
+  // These are fields that are made at the start, because there may be no room to make them later.
+  private static final String HEAP =
+      outOf("heap memory", "-Xmx")
+          + " If the job's keyed state has grown, you can instead add"
+          + " -Dstate.backend.type=rocksdb to the command, which keeps that state on disk.";
+  private static final String[][] OTHER_MEMORY = {
+    {"Metaspace", outOf("metaspace", "-XX:MaxMetaspaceSize=")},
+    {"class space", outOf("class space", "-XX:CompressedClassSpaceSize=")},
+    {"irect ", outOf("direct memory", "-XX:MaxDirectMemorySize=")},
+    {"native thread", "Java cannot start a thread. Raise the limit on processes, or on memory."}
+  };
+
+  /** Released before the halt, to make room for the last steps. */
+  @SuppressWarnings("unused")
+  private static byte @Nullable [] reserve;
+
+  private static @Nullable TempFolder temp;
+
+  private RunProcess() {}
+
+  private static String outOf(String memory, String flag) {
+    return ("Java has run out of %s. Raise its limit, as in JAVA_OPTS=%s2g, and run the same"
+            + " command again.")
+        .formatted(memory, flag);
+  }
+
+  /**
+   * Returns false, and does nothing, if bin/run has not started this JVM or this has run before.
+   */
+  static boolean start() throws IOException {
+    TempFolder folder = temp == null ? TempFolder.claim() : null;
+    if (folder == null) {
+      return false;
+    }
+    temp = folder;
+    reserve = new byte[4 << 20];
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  StopOnSignal.awaitStop();
+                  folder.delete();
+                }));
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, failure) -> {
+          haltIfOutOfMemory(failure);
+          failure.printStackTrace();
+        });
+    Thread watch = new Thread(RunProcess::watchCollector, "memory-watch");
+    watch.setDaemon(true);
+    watch.start();
+    return true;
+  }
+
+  static void haltIfOutOfMemory(@Nullable Throwable failure) {
+    for (Throwable cause = failure; cause != null && temp != null; cause = cause.getCause()) {
+      if (cause instanceof OutOfMemoryError) {
+        for (String[] memory : OTHER_MEMORY) {
+          if (String.valueOf(cause.getMessage()).contains(memory[0])) {
+            halt(memory[1]);
+          }
+        }
+        halt(HEAP);
+      }
+    }
+  }
+
+  static synchronized void halt(String message) {
+    try {
+      reserve = null;
+      System.err.println(message);
+      if (temp != null) {
+        temp.delete();
+      }
+    } finally {
+      Runtime.getRuntime().halt(1);
+    }
+  }
+
+  /** With a heap that is nearly full, the JVM can collect garbage for hours and throw nothing. */
+  private static void watchCollector() {
+    try {
+      while (true) {
+        long start = System.nanoTime();
+        long pausedBefore = pausedNanos();
+        // Each sleep ends between two pauses, so one long pause alone cannot end the process.
+        for (int i = 0; i < WATCHED_SECONDS; i++) {
+          TimeUnit.SECONDS.sleep(1);
+        }
+        if (pausedNanos() - pausedBefore > MOST_TIME_IN_GC * (System.nanoTime() - start)) {
+          halt(HEAP);
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** The "Cycles" of ZGC and Shenandoah run beside the job, and so they are no pauses. */
+  private static long pausedNanos() {
+    return TimeUnit.MILLISECONDS.toNanos(
+        ManagementFactory.getGarbageCollectorMXBeans().stream()
+            .filter(collector -> !collector.getName().endsWith("Cycles"))
+            .mapToLong(GarbageCollectorMXBean::getCollectionTime)
+            .sum());
+  }
+}

@@ -1,0 +1,178 @@
+package dev.flinkmysql.common;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.flinkmysql.common.launch.Command;
+import dev.flinkmysql.common.launch.FlinkDefaults;
+import dev.flinkmysql.common.launch.Job;
+import dev.flinkmysql.common.launch.LaunchOptions;
+import dev.flinkmysql.testkit.ChildProcess;
+import dev.flinkmysql.testkit.Tags;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedList;
+import java.util.List;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.connector.source.lib.NumberSequenceSource;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What a process that is set up as by bin/run says and leaves behind when things go wrong. */
+class RunProcessIT {
+  @TempDir private Path folder;
+
+  @ParameterizedTest
+  @CsvSource({
+    "class in main, Java cannot find the class com.acme.Gone, EXTRA_JARS",
+    "class in a task, Java cannot find the class com.acme.Gone, EXTRA_JARS",
+    "method in main, com.acme.Old.gone(), another version",
+    "stack in main, StackOverflowError, -Xss",
+    "heap in main, out of heap, -Xmx"
+  })
+  void anErrorEndsTheProcessWithItsCure(String fault, String cause, String cure)
+      throws IOException {
+    assertEnds(job(fault), cause, cure);
+  }
+
+  @ParameterizedTest
+  @Tag(Tags.FAULTS)
+  @CsvSource({
+    "heap in a task, -Xmx96m, out of heap, -Dstate.backend.type=rocksdb",
+    "thrashing in main, -Xmx96m, out of heap, -Xmx",
+    "direct in a task, -XX:MaxDirectMemorySize=128m, out of direct memory, MaxDirectMemorySize",
+    "nothing, -XX:MaxDirectMemorySize=16m, out of direct memory, MaxDirectMemorySize",
+    "nothing, -XX:MaxMetaspaceSize=16m, out of metaspace, MaxMetaspaceSize",
+    "nothing, -XX:MaxMetaspaceSize=32m, out of metaspace, MaxMetaspaceSize"
+  })
+  void aLackOfAnyMemoryEndsTheProcessWithItsCure(
+      String fault, String limit, String cause, String cure) throws IOException {
+    assertEnds(job(fault).jvmFlags(limit), cause, cure);
+  }
+
+  @Test
+  void aSourceThatCannotStartShowsWhyTheJobRestarts() throws IOException {
+    try (ChildProcess run = job("enumerator").start()) {
+      assertThat(run.awaitLine("No splits today")).contains("A task failed");
+      assertThat(run.output()).doesNotContain("\tat ");
+    }
+  }
+
+  @Test
+  void aStartDeletesWhatAKilledProcessLeftAndSparesARunningOne() throws IOException {
+    try (ChildProcess running = job("enumerator").start()) {
+      running.awaitLine("No splits today");
+      String[] files = temp().toFile().listFiles()[0].list();
+
+      job("nothing").args("--help").run().awaitSuccess();
+      assertThat(temp().toFile().listFiles())
+          .singleElement()
+          .satisfies(kept -> assertThat(kept.list()).contains(files));
+
+      running.kill();
+    }
+    job("nothing").args("--help").run().awaitSuccess();
+    assertThat(temp()).isEmptyDirectory();
+  }
+
+  private void assertEnds(ChildProcess.Builder job, String cause, String cure) {
+    ChildProcess run = job.run();
+
+    assertThat(run.awaitExit()).as("%s", run).isEqualTo(1);
+    assertThat(run.stderr()).containsOnlyOnce(cause).contains(cure).doesNotContain("\tat ");
+    assertThat(temp()).isEmptyDirectory();
+  }
+
+  private Path temp() {
+    return folder.resolve("tmp");
+  }
+
+  private ChildProcess.Builder job(String fault) throws IOException {
+    Path own = Files.createTempDirectory(Files.createDirectories(temp()), "flink-mysql-run.");
+    return ChildProcess.java(Faulty.class)
+        .jvmFlags("-Xmx96m", "-Djava.io.tmpdir=" + own, "-Dfault=" + fault)
+        .directory(folder);
+  }
+
+  /** An endless job with the fault that a system property names. */
+  public static final class Faulty {
+    private static final String FAULT = System.getProperty("fault");
+    private static final List<Object> KEPT = new LinkedList<>();
+
+    public static void main(String[] args) throws Exception {
+      Command command = new Command("faulty", "", List.of(LaunchOptions.STATE_DIR));
+      new Job(command, options -> List.of(), (env, options) -> define(env)).run(args);
+    }
+
+    private static void define(StreamExecutionEnvironment env) {
+      strike("in main");
+      FlinkDefaults.apply(env, FlinkDefaults.recovery());
+      env.fromSource(new Numbers(), WatermarkStrategy.noWatermarks(), "numbers")
+          .setParallelism(1)
+          .filter(number -> strike("in a task"))
+          .setParallelism(1)
+          .sinkTo(new DiscardingSink<>());
+    }
+
+    private static boolean strike(String place) {
+      while (FAULT.endsWith(place)) {
+        switch (FAULT.split(" ")[0]) {
+          case "class" -> throw new NoClassDefFoundError("com/acme/Gone");
+          case "method" -> throw new NoSuchMethodError("'void com.acme.Old.gone()'");
+          case "stack" -> strike(place);
+          case "direct" -> KEPT.add(ByteBuffer.allocateDirect(1 << 20));
+          case "thrashing" -> thrash();
+          default -> KEPT.add(new byte[100]);
+        }
+      }
+      return false;
+    }
+
+    /** Leaves so little room that the collector always runs, and enough that nothing is thrown. */
+    private static void thrash() {
+      Runtime jvm = Runtime.getRuntime();
+      List<byte[]> garbage = new ArrayList<>();
+      while (true) {
+        System.gc();
+        long room = jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory();
+        if (room < 3 << 20) {
+          break;
+        }
+        for (long bytes = 0; bytes < room / 4; bytes += 48) {
+          KEPT.add(new byte[8]);
+        }
+      }
+      while (true) {
+        garbage.clear();
+        garbage.add(new byte[1000]);
+      }
+    }
+  }
+
+  private static final class Numbers extends NumberSequenceSource {
+    private static final long serialVersionUID = 1L;
+
+    Numbers() {
+      super(0, Long.MAX_VALUE - 1);
+    }
+
+    @Override
+    public SplitEnumerator<NumberSequenceSplit, Collection<NumberSequenceSplit>> createEnumerator(
+        SplitEnumeratorContext<NumberSequenceSplit> context) {
+      if (Faulty.FAULT.equals("enumerator")) {
+        throw new IllegalStateException("No splits today");
+      }
+      return super.createEnumerator(context);
+    }
+  }
+}
