@@ -38,7 +38,8 @@ class RunProcessIT {
     "class in a task, Java cannot find the class com.acme.Gone, EXTRA_JARS",
     "method in main, com.acme.Old.gone(), another version",
     "stack in main, StackOverflowError, -Xss",
-    "heap in main, out of heap, -Xmx"
+    "heap in main, out of heap, -Xmx",
+    "unlogged in main, out of heap, -Xmx"
   })
   void anErrorEndsTheProcessWithItsCure(String fault, String cause, String cure)
       throws IOException {
@@ -131,11 +132,20 @@ class RunProcessIT {
           case "method" -> throw new NoSuchMethodError("'void com.acme.Old.gone()'");
           case "stack" -> strike(place);
           case "direct" -> KEPT.add(ByteBuffer.allocateDirect(1 << 20));
+          case "unlogged" -> exitAsFlinkDoes();
           case "thrashing" -> thrash();
           default -> KEPT.add(new byte[100]);
         }
       }
       return false;
+    }
+
+    private static void exitAsFlinkDoes() {
+      try {
+        KEPT.add(new byte[200 << 20]);
+      } catch (OutOfMemoryError unlogged) {
+        System.exit(-17);
+      }
     }
 
     /** Leaves so little room that the collector always runs, and enough that nothing is thrown. */

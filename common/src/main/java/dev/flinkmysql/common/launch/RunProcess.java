@@ -3,6 +3,7 @@ package dev.flinkmysql.common.launch;
 import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.SoftReference;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,9 @@ final class RunProcess {
   @SuppressWarnings("unused")
   private static byte @Nullable [] reserve;
 
+  /** The JVM clears this before it throws an OutOfMemoryError, wherever that then goes. */
+  private static volatile SoftReference<Object> canary = new SoftReference<>(new Object());
+
   private static @Nullable TempFolder temp;
 
   private RunProcess() {}
@@ -50,13 +54,8 @@ final class RunProcess {
     }
     temp = folder;
     reserve = new byte[4 << 20];
-    Runtime.getRuntime()
-        .addShutdownHook(
-            new Thread(
-                () -> {
-                  StopOnSignal.awaitStop();
-                  folder.delete();
-                }));
+    Thread main = Thread.currentThread();
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> shutDown(main, folder)));
     Thread.setDefaultUncaughtExceptionHandler(
         (thread, failure) -> {
           haltIfOutOfMemory(failure);
@@ -66,6 +65,17 @@ final class RunProcess {
     watch.setDaemon(true);
     watch.start();
     return true;
+  }
+
+  /** Flink also exits, with a status of its own, after an error that it had no memory to log. */
+  private static void shutDown(Thread main, TempFolder folder) {
+    if (main.isAlive() && canary.get() == null) {
+      halt(HEAP);
+    }
+    StopOnSignal.awaitStop();
+    synchronized (RunProcess.class) {
+      folder.delete();
+    }
   }
 
   static void haltIfOutOfMemory(@Nullable Throwable failure) {
@@ -85,6 +95,7 @@ final class RunProcess {
     try {
       reserve = null;
       System.err.println(message);
+      System.err.close(); // Other threads would bury the message under their own errors.
       if (temp != null) {
         temp.delete();
       }
@@ -106,6 +117,7 @@ final class RunProcess {
         if (pausedNanos() - pausedBefore > MOST_TIME_IN_GC * (System.nanoTime() - start)) {
           halt(HEAP);
         }
+        canary = new SoftReference<>(new Object());
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
