@@ -12,10 +12,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.nio.file.attribute.FileTime;
 import java.util.Collection;
-import java.util.LinkedList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
@@ -82,6 +83,9 @@ class RunProcessIT {
 
       running.kill();
     }
+    // What a process leaves that is stopped before its main method begins.
+    Path early = Files.createDirectory(temp().resolve("flink-mysql-run.early"));
+    Files.setLastModifiedTime(early, FileTime.fromMillis(0));
     job("nothing").args("--help").run().awaitSuccess();
     assertThat(temp()).isEmptyDirectory();
   }
@@ -108,7 +112,9 @@ class RunProcessIT {
   /** An endless job with the fault that a system property names. */
   public static final class Faulty {
     private static final String FAULT = System.getProperty("fault");
-    private static final List<Object> KEPT = new LinkedList<>();
+
+    /** It grows in small steps, so that no single large allocation fails early. */
+    private static final Queue<Object> KEPT = new ConcurrentLinkedQueue<>();
 
     public static void main(String[] args) throws Exception {
       Command command = new Command("faulty", "", List.of(LaunchOptions.STATE_DIR));
@@ -151,7 +157,6 @@ class RunProcessIT {
     /** Leaves so little room that the collector always runs, and enough that nothing is thrown. */
     private static void thrash() {
       Runtime jvm = Runtime.getRuntime();
-      List<byte[]> garbage = new ArrayList<>();
       while (true) {
         System.gc();
         long room = jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory();
@@ -163,8 +168,8 @@ class RunProcessIT {
         }
       }
       while (true) {
-        garbage.clear();
-        garbage.add(new byte[1000]);
+        KEPT.remove();
+        KEPT.add(new byte[8]);
       }
     }
   }

@@ -3,7 +3,10 @@ package dev.flinkmysql.common.launch;
 import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryUsage;
 import java.lang.ref.SoftReference;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -20,12 +23,18 @@ final class RunProcess {
       outOf("heap memory", "-Xmx")
           + " If the job's keyed state has grown, you can instead add"
           + " -Dstate.backend.type=rocksdb to the command, which keeps that state on disk.";
+  private static final String METASPACE = outOf("metaspace", "-XX:MaxMetaspaceSize=");
   private static final String[][] OTHER_MEMORY = {
-    {"Metaspace", outOf("metaspace", "-XX:MaxMetaspaceSize=")},
+    {"Metaspace", METASPACE},
     {"class space", outOf("class space", "-XX:CompressedClassSpaceSize=")},
-    {"irect ", outOf("direct memory", "-XX:MaxDirectMemorySize=")},
+    {"irect ", outOf("direct memory", "-XX:MaxDirectMemorySize=")}, // "Direct" or "direct"
     {"native thread", "Java cannot start a thread. Raise the limit on processes, or on memory."}
   };
+
+  private static final List<MemoryPoolMXBean> LIMITED_METASPACE =
+      ManagementFactory.getMemoryPoolMXBeans().stream()
+          .filter(pool -> pool.getName().equals("Metaspace") && pool.getUsage().getMax() > 0)
+          .toList();
 
   /** Released before the halt, to make room for the last steps. */
   @SuppressWarnings("unused")
@@ -70,7 +79,7 @@ final class RunProcess {
   /** Flink also exits, with a status of its own, after an error that it had no memory to log. */
   private static void shutDown(Thread main, TempFolder folder) {
     if (main.isAlive() && canary.get() == null) {
-      halt(HEAP);
+      halt(heapOrMetaspace());
     }
     StopOnSignal.awaitStop();
     synchronized (RunProcess.class) {
@@ -89,6 +98,12 @@ final class RunProcess {
         halt(HEAP);
       }
     }
+  }
+
+  /** Tells which of the two is full, when there is no error that says so. */
+  private static String heapOrMetaspace() {
+    MemoryUsage usage = LIMITED_METASPACE.isEmpty() ? null : LIMITED_METASPACE.get(0).getUsage();
+    return usage != null && usage.getCommitted() > 0.9 * usage.getMax() ? METASPACE : HEAP;
   }
 
   static synchronized void halt(String message) {
@@ -115,7 +130,7 @@ final class RunProcess {
           TimeUnit.SECONDS.sleep(1);
         }
         if (pausedNanos() - pausedBefore > MOST_TIME_IN_GC * (System.nanoTime() - start)) {
-          halt(HEAP);
+          halt(heapOrMetaspace());
         }
         canary = new SoftReference<>(new Object());
       }

@@ -1,12 +1,13 @@
 package dev.flinkmysql.common.launch;
 
 import dev.flinkmysql.common.Progress;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
 
@@ -14,8 +15,7 @@ import org.apache.flink.core.execution.SavepointFormatType;
 public final class StopOnSignal implements AutoCloseable {
   private static final int STOP_SECONDS = 20;
 
-  private static final AtomicReference<CompletableFuture<Void>> LATEST =
-      new AtomicReference<>(CompletableFuture.completedFuture(null));
+  private static final Set<CompletableFuture<Void>> OPEN = ConcurrentHashMap.newKeySet();
 
   private final CompletableFuture<Void> done = new CompletableFuture<>();
   private final Thread hook;
@@ -24,12 +24,12 @@ public final class StopOnSignal implements AutoCloseable {
   public StopOnSignal(JobClient client, StateDirectory state, String command) {
     hook = new Thread(() -> stop(client, StateDirectory.uri(state.thisRun()), command));
     Runtime.getRuntime().addShutdownHook(hook);
-    LATEST.set(done);
+    OPEN.add(done);
   }
 
   /** For a shutdown hook that must run after the savepoint. The JVM starts all hooks at once. */
   static void awaitStop() {
-    LATEST.get().join();
+    OPEN.forEach(CompletableFuture::join);
   }
 
   /**
@@ -40,6 +40,7 @@ public final class StopOnSignal implements AutoCloseable {
   public void close() {
     removeOrAwaitHalt(hook);
     done.complete(null);
+    OPEN.removeIf(CompletableFuture::isDone);
   }
 
   /** Never returns after a signal, which also makes Flink fail the jobs that it has no hook for. */

@@ -43,10 +43,11 @@ record TempFolder(File folder, FileChannel lock) {
 
   private static void deleteIfAbandoned(File other, Path own) {
     try {
-      // A JVM that is just starting has no lock yet, but then it has no other file either.
+      // A JVM that is just starting holds no lock yet. Its folder is new, and has no other file.
       String[] files = Objects.requireNonNullElse(other.list(), new String[0]);
-      if (files.length > 1
-          && Files.getOwner(other.toPath(), NOFOLLOW_LINKS).equals(Files.getOwner(own))) {
+      boolean starting =
+          files.length <= 1 && System.currentTimeMillis() - other.lastModified() < 60_000;
+      if (!starting && Files.getOwner(other.toPath(), NOFOLLOW_LINKS).equals(Files.getOwner(own))) {
         try (FileChannel lock = openLock(other)) {
           if (lock.tryLock() != null) {
             FileUtils.deleteDirectory(other);
