@@ -3,6 +3,7 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.ConvertingRocksDb;
 import dev.flinkmysql.common.launch.StateDirectory;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Statement;
@@ -205,6 +206,7 @@ final class StreamJob implements AutoCloseable {
             CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
             ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
     StreamProgress.enable(config);
+    ConvertingRocksDb.substitute(config);
   }
 
   private static void requireNoCommits(Insert insert) {
