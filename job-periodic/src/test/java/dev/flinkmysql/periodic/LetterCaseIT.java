@@ -1,13 +1,24 @@
 package dev.flinkmysql.periodic;
 
 import static dev.flinkmysql.periodic.RefusalsIT.refusal;
+import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.periodic.access.Servers;
+import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
+import dev.flinkmysql.periodic.bookkeeping.Ownership;
+import dev.flinkmysql.periodic.bookkeeping.RoundLog;
+import dev.flinkmysql.periodic.bookkeeping.TargetState;
+import dev.flinkmysql.periodic.mirror.Mirror;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.MySqlServer;
 import dev.flinkmysql.testkit.Tags;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -53,6 +64,29 @@ class LetterCaseIT {
     assertThat(Scenario.verify(scenario.mirrorArgs("--source.table=USER", "--target.table=COPY")))
         .last()
         .isEqualTo("Equal: 1 of 1 tables.");
+  }
+
+  /** A session that loses its connection runs its work again. */
+  @Test
+  void aClaimUnderANewSpellingMayRunTwice(Flink flink) throws SQLException {
+    Database db = server.createDatabase();
+    Scenario scenario = Scenario.create(db).addUsers(1, 3);
+    flink.start(scenario.mirror("--target.table=Copy", "--rounds=1")).awaitFinished();
+    Servers servers =
+        Mirror.of(PeriodicJob.JOB.command().parse(List.of(scenario.mirrorArgs()))).servers();
+    TableName copy = new TableName(db.name(), "copy");
+
+    try (Connection connection = db.connect()) {
+      Ownership ownership = Ownership.read(connection, servers, copy, "user", ForeignRows.REFUSE);
+      TargetState state = TargetState.find(connection, servers.target(), copy).orElseThrow();
+      for (int i = 0; i < 2; i++) {
+        ownership.claim(
+            connection, new RoundLog(copy, true), state, ownership.recordedColumns(), false);
+      }
+    }
+
+    assertThat(scenario.ledger("target_table, round, mirrored_columns IS NOT NULL"))
+        .hasRows(row("copy", 1, 1));
   }
 
   @Test

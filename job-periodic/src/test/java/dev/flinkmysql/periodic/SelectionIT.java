@@ -198,7 +198,8 @@ class SelectionIT {
 
     source.execute("REVOKE SELECT (age) ON user FROM " + source.username());
 
-    assertThat(to.awaitWaiting("user")).contains("GRANT SELECT (`age`)");
+    // A round that was under way at the REVOKE may give another reason first.
+    Await.until("the GRANT", () -> to.awaitWaiting("user").contains("GRANT SELECT (`age`)"));
     assertThat(to.columnsOf("user")).contains("age");
   }
 

@@ -14,8 +14,8 @@ import java.util.Locale;
 import java.util.Map;
 
 /**
- * The bookkeeping table that remembers which columns of a source may be copied. It is created when
- * a column is first left out, so a mirror that excludes none needs no privilege on it.
+ * The bookkeeping table that remembers which columns of a source may be copied. A mirror that
+ * excludes no column needs no privilege on it.
  */
 public final class ColumnLog {
   public static final String TABLE = "flink_periodic_columns";
@@ -70,6 +70,16 @@ public final class ColumnLog {
     }
   }
 
+  /**
+   * Creates the table if it is missing. Refuses an account that may not use it: to that account the
+   * table would look empty, as if no column had ever been excluded.
+   */
+  public static void require(Connection connection, String database) throws SQLException {
+    TableName table = new TableName(database, TABLE);
+    Ownership.requirePrivileges(connection, table, Table.find(connection, table).orElse(null));
+    Privilege.createIfMissing(connection, table, DEFINITION);
+  }
+
   /** The entries by target, as they were read. */
   public Map<TableName, List<Entry>> entries() {
     return entries;
@@ -77,11 +87,6 @@ public final class ColumnLog {
 
   /** Replaces the entries of these targets, all at once, and gives each a new revision. */
   public void save(Endpoint session, Map<TableName, List<Entry>> changed) {
-    session.run(
-        c -> {
-          Ownership.requirePrivileges(c, table, Table.find(c, table).orElse(null));
-          Privilege.createIfMissing(c, table, DEFINITION);
-        });
     changed.keySet().forEach(target -> revisions.merge(target, 1L, Long::sum));
     session.transaction(
         c -> {

@@ -34,7 +34,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record Ownership(
     TableName target, String source, ForeignRows choice, @Nullable Entry entry) {
-  private static final String ANY_SPELLING = "LOWER(target_table) = LOWER(?)";
 
   /**
    * A row of the bookkeeping table.
@@ -61,7 +60,9 @@ public record Ownership(
                             log.get().column("mirrored_columns").map(Column::sql).orElse("NULL"))
                     + log.get().name().sql()
                     + " WHERE "
-                    + (servers.target().ignoresCase() ? ANY_SPELLING : "target_table = ?")
+                    + (servers.target().ignoresCase()
+                        ? "LOWER(target_table) = LOWER(?)"
+                        : "target_table = ?")
                     + " ORDER BY attempt DESC",
                 row ->
                     new Entry(
@@ -171,10 +172,14 @@ public record Ownership(
       Connection connection, RoundLog log, TargetState state, String columns, boolean awaitsAlter)
       throws SQLException {
     if (entry != null && !entry.name().equals(target.name())) {
-      // All other statements find the row by this job's spelling.
-      String delete = "DELETE FROM " + log.table() + " WHERE target_table <> ? AND " + ANY_SPELLING;
+      // All other statements find the row by this job's spelling. The join makes the DELETE do
+      // nothing if it runs again after the rename, as it does when the connection is lost.
+      String delete =
+          ("DELETE other FROM %s AS other JOIN %1$s AS kept ON kept.target_table <> other.target_table"
+                  + " AND LOWER(kept.target_table) = LOWER(other.target_table) WHERE kept.target_table = ?")
+              .formatted(log.table());
       String rename = "UPDATE " + log.table() + " SET target_table = ? WHERE target_table = ?";
-      Sql.execute(connection, delete, entry.name(), target.name());
+      Sql.execute(connection, delete, entry.name());
       Sql.execute(connection, rename, target.name(), entry.name());
     }
     String ownership =

@@ -262,18 +262,35 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
                 in(attempt, rowsRead.keySet())));
   }
 
-  /** Shows why a target waits. One that was never the job's gets a row that claims nothing. */
-  public long showWaiting(Connection connection, TableName target, String source, String reason)
-      throws SQLException {
-    // The row is needed in format 1 too, because the writers may have to report in it.
+  /** Gives a target that has no row one that claims nothing. */
+  public void addRow(Connection connection, TableName target, String source) throws SQLException {
     Sql.execute(
         connection,
         "INSERT INTO %s (target_table, source, ownership) VALUES (%s, %s, 'shared') ON DUPLICATE KEY UPDATE source = source"
             .formatted(table(), literal(target.name()), literal(source)));
+  }
+
+  /** Shows why a target waits, unless the table is still of format 1. */
+  public long showWaiting(Connection connection, TableName target, String source, String reason)
+      throws SQLException {
+    addRow(connection, target, source);
     String show = "UPDATE %s SET waiting = %s WHERE %s";
     return format2
         ? Sql.execute(connection, show.formatted(table(), literal(reason), among(List.of(target))))
         : 0;
+  }
+
+  /** The recorded columns of each target that has had a round, or "" where they are not known. */
+  public Map<TableName, String> mirroredColumns(Connection connection, Servers.Pinned server)
+      throws SQLException {
+    Map<TableName, String> found = server.byName();
+    Sql.query(
+            connection,
+            "SELECT target_table, %s FROM %s WHERE round IS NOT NULL ORDER BY attempt"
+                .formatted(format2 ? "IFNULL(mirrored_columns, '')" : "''", table()),
+            row -> Map.entry(anchor.sibling(row.getString(1)), row.getString(2)))
+        .forEach(entry -> found.put(entry.getKey(), entry.getValue()));
+    return found;
   }
 
   /** How long ago the last complete round began of the stalest target that has had one. */

@@ -21,7 +21,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -29,6 +28,16 @@ import java.util.function.Predicate;
  * Finds the columns that may hold excluded values under another name. Exclusions go by name, and
  * MySQL keeps no trace of a rename. So such a column is undecided, and its table waits until the
  * user has excluded that column too, or has let it be copied.
+ *
+ * <p>A table is <em>guarded</em> while it has a column that is excluded or undecided. There are
+ * three rules:
+ *
+ * <ol>
+ *   <li>In a guarded table, a column is undecided unless it has kept its name and position.
+ *   <li>In any other table, a new column is undecided if it could come from a guarded table.
+ *   <li>When a column of a guarded table loses its name or position, all columns of all views are
+ *       undecided. A view finds its columns by name, and MySQL hides which tables it reads.
+ * </ol>
  */
 public final class ColumnReview {
   private final Mirror mirror;
@@ -40,16 +49,18 @@ public final class ColumnReview {
 
   private final Map<TableName, List<Entry>> changed = new LinkedHashMap<>();
   private final List<Layout> guarded = new ArrayList<>();
+  private boolean guardedColumnHasMoved;
 
-  /** Whether a name that was copied may now stand for excluded values, also in a view. */
-  private boolean nameReused;
-
-  /** Changes nothing. {@code targets} gives the definition of a target that exists. */
+  /**
+   * Changes nothing.
+   *
+   * @param copiedSoFar gives the names of the columns that earlier rounds have copied to a target
+   */
   public ColumnReview(
       Mirror mirror,
       Endpoints endpoints,
       Selection.Matches matches,
-      Function<TableName, Optional<Table>> targets) {
+      Function<TableName, List<String>> copiedSoFar) {
     this.mirror = mirror;
     this.matches = matches;
     log =
@@ -61,17 +72,16 @@ public final class ColumnReview {
     if (current.isEmpty() && !mirror.selection().mayExcludeColumns()) {
       return;
     }
-    // What is decided for a table counts for its shadows and for views, so those come after it.
-    matches.tables().stream()
-        .sorted(
-            Comparator.comparing(Definitions::isView)
-                .thenComparing(t -> !Definitions.original(t.name()).equals(t.name())))
-        .forEach(
-            table ->
-                review(
-                    table,
-                    endpoints.source().call(c -> Layout.of(c, table)),
-                    targets.apply(mirror.targetOf(table.name()))));
+    // Rules 2 and 3 use what was found in other tables, so originals come before their copies.
+    List<Table> tables = new ArrayList<>(matches.tables());
+    tables.sort(
+        Comparator.comparing(Definitions::isView)
+            .thenComparing(table -> !isGuarded(entriesOf(table.name())))
+            .thenComparing(table -> Definitions.isShadow(table.name())));
+    for (Table table : tables) {
+      Layout layout = endpoints.source().call(c -> Layout.of(c, table));
+      review(table, layout, copiedSoFar.apply(mirror.targetOf(table.name())));
+    }
   }
 
   /** Records the review for the targets that are this job's, since another job has its own. */
@@ -84,7 +94,7 @@ public final class ColumnReview {
 
   /** The columns for which the table waits. */
   public List<String> undecided(TableName source) {
-    return current.getOrDefault(mirror.targetOf(source), List.of()).stream()
+    return entriesOf(source).stream()
         .filter(entry -> entry.decision() == UNDECIDED && !excludes(source, entry.column()))
         .map(Entry::column)
         .toList();
@@ -95,8 +105,9 @@ public final class ColumnReview {
     if (!columns.isEmpty()) {
       throw new Refusal(
           """
-          These columns of %s may hold excluded values: %s. A table with an exclusion has changed \
-          the names or order of its columns, or they resemble what is excluded from another table.
+          These columns of %s may hold excluded values: %s. Either a table with an exclusion has \
+          changed the names or order of its columns, or these columns look like ones that are \
+          excluded from another table.
           Add those that must stay out to source.exclude, and start the job again. To copy them, run:
             %s\
           """
@@ -105,87 +116,118 @@ public final class ColumnReview {
     }
   }
 
-  /** What must still hold when the table is read. MySQL hides which tables a view reads. */
+  /** The layouts that must be unchanged when the table is read. A view may read any table. */
   public List<Layout> assumedFor(Table source) {
     return guarded.stream()
         .filter(layout -> Definitions.isView(source) || layout.table().equals(source.name()))
         .toList();
   }
 
-  private void review(Table source, Layout layout, Optional<Table> target) {
-    TableName name = mirror.targetOf(source.name());
-    List<Entry> before = current.getOrDefault(name, List.of());
-    // With nothing to compare it with, any column that the target lacks may be a renamed one.
-    boolean mayBeRenamed =
-        target.isPresent()
-            && layout.columns().values().stream().anyMatch(c -> excludes(source.name(), c));
+  private void review(Table source, Layout layout, List<String> copiedSoFar) {
+    List<Entry> before = entriesOf(source.name());
     List<Entry> now = new ArrayList<>();
     for (Map.Entry<Integer, String> each : layout.columns().entrySet()) {
       int position = each.getKey();
       String column = each.getValue();
-      boolean excluded = excludes(source.name(), column);
-      boolean decided;
-      if (Definitions.isView(source) && nameReused) {
-        decided = false;
-      } else if (holdsBack(before)) {
-        // After a column is dropped, an excluded one may have taken its name and position.
-        decided =
-            layout.columns().size() >= before.size()
-                && (before.contains(new Entry(position, column, COPY))
-                    || before.contains(new Entry(position, column, EXCLUDE)));
-        nameReused |= !decided && has(before, column, COPY);
+      boolean undecided;
+      if (Definitions.isView(source) && guardedColumnHasMoved) {
+        undecided = true;
+      } else if (isGuarded(before)) {
+        undecided = !keepsItsDecision(layout, position, column, before);
+      } else if (excludes(source.name(), column)
+          || has(before, column, COPY)
+          || copiedSoFar.stream().anyMatch(column::equalsIgnoreCase)) {
+        undecided = false;
       } else {
-        boolean isNew =
-            !has(before, column, COPY) && target.flatMap(t -> t.column(column)).isEmpty();
-        decided =
-            excluded || !isNew || !(mayBeRenamed || resemblesExcluded(source, position, column));
+        // If a table has gained both an exclusion and a column, that column may be a renamed one.
+        undecided =
+            (!copiedSoFar.isEmpty() && hasExcludedColumn(layout))
+                || mayComeFromAGuardedTable(source, position, column);
       }
-      now.add(new Entry(position, column, !decided ? UNDECIDED : excluded ? EXCLUDE : COPY));
+      Decision otherwise = excludes(source.name(), column) ? EXCLUDE : COPY;
+      now.add(new Entry(position, column, undecided ? UNDECIDED : otherwise));
     }
-    if (holdsBack(before) || holdsBack(now)) {
+    if (isGuarded(before)) {
+      guardedColumnHasMoved |=
+          before.stream().anyMatch(e -> !e.column().equals(layout.columns().get(e.position())));
+    }
+    if (isGuarded(before) || isGuarded(now)) {
+      TableName target = mirror.targetOf(source.name());
       guarded.add(layout);
-      current.put(name, now);
+      current.put(target, now);
       if (!now.equals(before)) {
-        changed.put(name, now);
+        changed.put(target, now);
       }
     }
   }
 
-  /**
-   * Whether a new column has the name of an excluded one, or stands in a copy of a table with an
-   * exclusion where that table has none that is copied.
-   */
-  private boolean resemblesExcluded(Table source, int position, String column) {
-    return matches.visible().stream().anyMatch(t -> mirror.selection().excludes(t.name(), column))
-        || log.entries().values().stream().anyMatch(other -> has(other, column, EXCLUDE))
-        || current.entrySet().stream()
-            .filter(other -> holdsBack(other.getValue()))
-            .filter(other -> mayBeCopyOf(source, other.getKey(), other.getValue()))
-            .anyMatch(other -> !other.getValue().contains(new Entry(position, column, COPY)));
+  private boolean keepsItsDecision(Layout layout, int position, String column, List<Entry> before) {
+    if (layout.columns().size() < before.size()) {
+      // An excluded column may have taken the name and position of one that was dropped.
+      return false;
+    }
+    if (before.contains(new Entry(position, column, EXCLUDE))) {
+      // Taking a column out of source.exclude lets it be copied. But if its name is still there for
+      // another table, the exclusion may only have followed this table through a rename.
+      return excludes(layout.table(), column)
+          || !mirror.selection().excludesFromAnyTable(column, matches);
+    }
+    return before.contains(new Entry(position, column, COPY));
   }
 
-  /** As the shadow of an online ALTER, or as the same table after it was renamed. */
-  private boolean mayBeCopyOf(Table source, TableName otherTarget, List<Entry> other) {
-    List<Entry> copied = other.stream().filter(entry -> entry.decision() == COPY).toList();
-    return Definitions.original(source.name()).name().equalsIgnoreCase(otherTarget.name())
-        || (source.columns().size() == other.size()
-            && !copied.isEmpty()
-            && copied.stream().allMatch(entry -> source.column(entry.column()).isPresent())
-            && matches.tables().stream()
-                .noneMatch(
-                    t -> mirror.servers().target().isSame(mirror.targetOf(t.name()), otherTarget)));
+  private boolean mayComeFromAGuardedTable(Table source, int position, String column) {
+    if (mirror.selection().excludesFromAnyTable(column, matches)
+        || log.entries().values().stream().anyMatch(other -> has(other, column, EXCLUDE))) {
+      return true;
+    }
+    String original = Definitions.original(source.name()).name();
+    for (Map.Entry<TableName, List<Entry>> other : current.entrySet()) {
+      List<Entry> entries = other.getValue();
+      if (isGuarded(entries) && !entries.contains(new Entry(position, column, COPY))) {
+        boolean isItsShadow = original.equalsIgnoreCase(other.getKey().name());
+        boolean isCopyWhileItWaits = has(entries, column, UNDECIDED) && hasAll(source, entries);
+        if (isItsShadow || isCopyWhileItWaits || mayBeRenamed(other.getKey(), entries, source)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** Whether a guarded table is gone, and the new one has all that it copied and not much more. */
+  private boolean mayBeRenamed(TableName target, List<Entry> entries, Table newTable) {
+    List<Entry> copied = entries.stream().filter(entry -> entry.decision() == COPY).toList();
+    return !copied.isEmpty()
+        && hasAll(newTable, copied)
+        && newTable.columns().size() <= entries.size() + copied.size()
+        && matches.tables().stream()
+            .noneMatch(t -> mirror.servers().target().isSame(mirror.targetOf(t.name()), target));
+  }
+
+  private List<Entry> entriesOf(TableName source) {
+    return current.getOrDefault(mirror.targetOf(source), List.of());
+  }
+
+  private boolean hasExcludedColumn(Layout layout) {
+    return layout.columns().values().stream().anyMatch(column -> excludes(layout.table(), column));
   }
 
   private boolean excludes(TableName source, String column) {
     return column.equals(Layout.HIDDEN) || mirror.selection().excludes(source, column);
   }
 
-  private static boolean holdsBack(List<Entry> entries) {
+  private static boolean isGuarded(List<Entry> entries) {
     return entries.stream().anyMatch(entry -> entry.decision() != COPY);
   }
 
   private static boolean has(List<Entry> entries, String column, Decision decision) {
     return entries.stream()
         .anyMatch(entry -> entry.decision() == decision && entry.column().equalsIgnoreCase(column));
+  }
+
+  private static boolean hasAll(Table table, List<Entry> entries) {
+    return entries.stream()
+        .filter(entry -> entry.decision() != EXCLUDE && !entry.column().equals(Layout.HIDDEN))
+        .allMatch(entry -> table.column(entry.column()).isPresent());
   }
 }

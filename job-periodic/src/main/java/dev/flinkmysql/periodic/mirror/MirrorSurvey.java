@@ -2,10 +2,12 @@ package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Servers;
+import dev.flinkmysql.periodic.bookkeeping.ColumnLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.bookkeeping.TargetState;
@@ -20,14 +22,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which tables are mirrored, and brings their targets into shape. The same checks run
  * before the start, where a problem is a refusal, and before every round, where it makes that one
- * table wait. A table whose definitions are as they were is not checked again, but for its columns'
- * names.
+ * table wait. A table whose definitions are as they were gets only the {@link ColumnReview}.
  */
 final class MirrorSurvey {
   private final Mirror mirror;
@@ -74,13 +74,16 @@ final class MirrorSurvey {
     causes.throwIfAny();
 
     RoundLog log = locks.session().call(c -> RoundLog.open(c, mirror.targetOf(names.get(0))));
-    ColumnReview review = review(matches, states);
-    review.save(locks.session(), target -> true);
+    ColumnReview review = review(log, matches, states);
     for (TargetCheck check : checks) {
       TableName name = check.source().name();
-      // A missing target is created only when it is decided which columns it gets.
-      if (states.containsKey(mirror.targetOf(name)) || review.undecided(name).isEmpty()) {
+      TableName target = mirror.targetOf(name);
+      if (states.containsKey(target) || review.undecided(name).isEmpty()) {
         causes.check(() -> check.claim(log));
+      } else {
+        // The target is created when its columns are decided. Its row is needed before that,
+        // because the writers may report in it.
+        locks.session().run(c -> log.addRow(c, target, servers.identify(name)));
       }
     }
     causes.throwIfAny();
@@ -100,8 +103,7 @@ final class MirrorSurvey {
     List<TableName> names = matches.names();
     Map<TableName, TargetState> states = states(names);
     List<Table> encrypted = encrypted(matches);
-    ColumnReview review = review(matches, states);
-    review.save(locks.session(), locks::tryTake);
+    ColumnReview review = review(log, matches, states);
     RoundTables found = new RoundTables(new ArrayList<>(), new ArrayList<>());
     for (TableName name : matches.missing()) {
       found
@@ -169,12 +171,29 @@ final class MirrorSurvey {
         lastColumns.getOrDefault(table.name(), ""));
   }
 
-  private ColumnReview review(Selection.Matches matches, Map<TableName, TargetState> states) {
-    return new ColumnReview(
-        mirror,
-        endpoints,
-        matches,
-        name -> Optional.ofNullable(states.get(name)).map(TargetState::table));
+  /** Reviews the columns of all tables, and records the result. */
+  private ColumnReview review(
+      RoundLog log, Selection.Matches matches, Map<TableName, TargetState> states) {
+    if (mirror.selection().mayExcludeColumns()) {
+      locks.session().run(c -> ColumnLog.require(c, mirror.targetDatabase()));
+    }
+    Map<TableName, String> records =
+        locks.session().call(c -> log.mirroredColumns(c, servers.target()));
+    ColumnReview review =
+        new ColumnReview(
+            mirror, endpoints, matches, name -> copiedSoFar(states.get(name), records.get(name)));
+    review.save(locks.session(), locks::tryTake);
+    return review;
+  }
+
+  /** A target that the user made can have columns that no round has filled yet. */
+  private static List<String> copiedSoFar(@Nullable TargetState target, @Nullable String record) {
+    if (target == null || (record == null && !target.marked())) {
+      return List.of();
+    }
+    return record == null || record.isEmpty()
+        ? target.table().columns().stream().map(Column::name).toList()
+        : SourceTable.namesIn(record);
   }
 
   /** The sources whose targets must be encrypted. */

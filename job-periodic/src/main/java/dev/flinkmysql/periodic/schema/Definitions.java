@@ -94,6 +94,10 @@ public final class Definitions {
     return table.sibling(table.name().replaceFirst("^_+(.+?)(_\\d{14})?_(new|old|gho|del)$", "$1"));
   }
 
+  public static boolean isShadow(TableName table) {
+    return !original(table).equals(table);
+  }
+
   public static boolean isView(Table table) {
     return table.engine().equals("VIEW");
   }

@@ -17,10 +17,16 @@ import java.util.TreeMap;
  * The names of a table's columns, by positions that also count those which the account cannot see.
  */
 public record Layout(TableName table, Map<Integer, String> columns) implements Serializable {
-  /** Stands, at position 0, for all columns on which the account has no privilege. */
+  /**
+   * Stands, at position 0, for all columns on which the account has no privilege. They count as
+   * excluded: grants go by name too, so a swap of names would make their values readable.
+   */
   public static final String HIDDEN = "(hidden)";
 
-  /** If the table has changed since this definition was read, the definition counts. */
+  /**
+   * The layout that belongs to this definition. If the table has changed since, the layout is made
+   * from the definition, so {@link #requireUnchanged} fails and no row is read under it.
+   */
   public static Layout of(Connection connection, Table table) throws SQLException {
     Layout now = read(connection, table.name());
     List<String> names = table.columns().stream().map(Column::name).toList();

@@ -153,6 +153,14 @@ public final class Selection implements Serializable {
     return excluded.stream().anyMatch(pattern -> pattern.parts().size() > 1);
   }
 
+  /** Whether an entry of source.exclude has this column's name, even for a table that is gone. */
+  public boolean excludesFromAnyTable(String column, Matches matches) {
+    return excluded.stream()
+        .filter(pattern -> pattern.parts().size() > 1 && pattern.last().matches(column, true))
+        // An entry of two parts can also mean DATABASE.TABLE.
+        .anyMatch(p -> matches.visible().stream().noneMatch(t -> p.matchesTable(t.name())));
+  }
+
   public boolean excludes(TableName table, String column) {
     return excluded.stream().anyMatch(pattern -> pattern.matchesColumn(table, column));
   }
@@ -323,7 +331,7 @@ public final class Selection implements Serializable {
 
   private boolean shadowsExcludedRows(TableName table) {
     TableName original = Definitions.original(table);
-    return !original.equals(table)
+    return Definitions.isShadow(table)
         && (excludes(original) || conditions.keySet().stream().anyMatch(k -> spells(k, original)));
   }
 

@@ -3,6 +3,7 @@ package dev.flinkmysql.periodic.verify;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
@@ -25,7 +26,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutionException;
@@ -88,9 +88,16 @@ public final class Verification {
       List<TableName> targetNames = names.stream().map(mirror::targetOf).toList();
       Map<TableName, Table> targets =
           endpoints.target().call(c -> Definitions.read(c, mirror.servers().target(), targetNames));
+      // The account need not see the bookkeeping, so every column of a target counts as copied.
       ColumnReview review =
           new ColumnReview(
-              mirror, endpoints, matches, name -> Optional.ofNullable(targets.get(name)));
+              mirror,
+              endpoints,
+              matches,
+              name ->
+                  Stream.ofNullable(targets.get(name))
+                      .flatMap(table -> table.columns().stream().map(Column::name))
+                      .toList());
       List<TableVerifier> tables = new ArrayList<>();
       for (Table table : matches.tables()) {
         TableName target = mirror.targetOf(table.name());
