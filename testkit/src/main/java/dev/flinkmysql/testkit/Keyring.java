@@ -16,7 +16,7 @@ final class Keyring {
       setting() { "$real" --no-defaults --verbose --help | sed -n "s/^$1  *//p"; }
       prepare() {
         echo '{"components": "file://component_keyring_file"}' > "$1.my"
-        echo '{"path": "keyring", "read_only": false}' > "$2/component_keyring_file.cnf"
+        echo '{"path": "'"$3"'", "read_only": false}' > "$2/component_keyring_file.cnf"
       }
       """;
 
@@ -27,14 +27,14 @@ final class Keyring {
       mkdir -p "$own"
       ln -sf "$real" "$own/mysqld"
       ln -sf "$(setting plugin-dir)/component_keyring_file.so" "$own"
-      prepare "$own/mysqld" "$own"
+      prepare "$own/mysqld" "$own" "$own/keys"
       exec "$own/mysqld" "$@" --basedir="$(setting basedir)" --plugin-dir="$own"
       """;
 
   private static final String IN_CONTAINER =
       """
       real=$(command -v mysqld)
-      prepare "$real" "$(setting plugin-dir)"
+      prepare "$real" "$(setting plugin-dir)" /tmp/keys
       exec docker-entrypoint.sh mysqld "$@"
       """;
 
