@@ -117,6 +117,39 @@ class PositionsIT {
     }
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void binRunLeavesAnOutdatedCheckpointAsideOnACompactedTopic(
+      Topic shared, @Partitions(1) Topic keyed, @TempDir Path otherState) throws SQLException {
+    OneTable job = new OneTable(db, keyed, flink, counter.options());
+    keyed.compact(Duration.ofHours(1));
+    runUntilKilled(job, state, 1);
+    Backup backup = Backup.of(db);
+    runUntilKilled(job, otherState, 2);
+
+    // The checkpoint is older than MySQL.
+    assertThat(runUntilKilled(job, state, 3)).contains("Resuming from");
+
+    // The checkpoint is newer than MySQL.
+    backup.restore();
+    assertThat(runUntilKilled(job, state, 4)).contains("Resuming from");
+  }
+
+  /** Sends the message with this number, and returns the job's output once it is counted. */
+  private String runUntilKilled(OneTable job, Path folder, int number) {
+    job.topic().sendKeyed("key " + number, ONE);
+    try (ChildProcess run = job.startEmbedded(folder)) {
+      run.await(
+          "the position",
+          () ->
+              db.count("t") > 0
+                  && db.query("SELECT MAX(next_offset) FROM sink_positions").number() == number);
+      run.kill();
+      assertCount(number);
+      return run.output();
+    }
+  }
+
   /** Under the default name, which holds the topic, Flink itself rejects the sink's state. */
   @Test
   @Tag(Tags.FAULTS)

@@ -291,7 +291,7 @@ class KafkaTablesIT {
         login(topic.server().saslProperties())
             .replace("org.apache.kafka.", "org.apache.flink.kafka.shaded.org.apache.kafka.");
     assertThat(scripts.refusal(copyTo(copy, login)))
-        .contains("'exactly-once'", "'sink.transactional-id-prefix'");
+        .contains("'sink.delivery-guarantee' = 'exactly-once'", "'sink.transactional-id-prefix'");
 
     Scripts.Started stream = scripts.start(Scripts.file(copyTo(copy, login + EXACTLY_ONCE)));
     Await.until("the first row", () -> copy.read().size() == 1);
@@ -324,6 +324,7 @@ class KafkaTablesIT {
     copy.allowGuest(AclOperation.DESCRIBE);
     assertThat(scripts.refusal(copyTo(copy, guest + EXACTLY_ONCE)))
         .contains("topic '" + copy.name(), "WRITE");
+    assertThat(scripts.refusal(copyTo(copy, guest))).contains("topic '" + copy.name(), "WRITE");
     copy.allowGuest(AclOperation.WRITE);
     assertThat(scripts.refusal(copyTo(copy, guest + EXACTLY_ONCE))).contains("transactional id");
 

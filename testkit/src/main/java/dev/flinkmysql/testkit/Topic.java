@@ -304,11 +304,24 @@ public final class Topic implements AutoCloseable {
         });
   }
 
+  /** Sends three aborted messages and a committed one to partition 0, all with an old timestamp. */
+  public void sendOldAfterAbort(Duration age, String message) {
+    long time = System.currentTimeMillis() - age.toMillis();
+    var old = new ProducerRecord<byte[], byte[]>(name, 0, time, null, message.getBytes(UTF_8));
+    transact(Stream.of(old, old, old), KafkaProducer::abortTransaction);
+    transact(Stream.of(old), KafkaProducer::commitTransaction);
+  }
+
   private void transact(String[] messages, Consumer<KafkaProducer<byte[], byte[]>> end) {
+    transact(Stream.of(messages).map(text -> next(text.getBytes(UTF_8))), end);
+  }
+
+  private void transact(
+      Stream<ProducerRecord<byte[], byte[]>> records, Consumer<KafkaProducer<byte[], byte[]>> end) {
     try (KafkaProducer<byte[], byte[]> transactional = producer(Map.of("transactional.id", name))) {
       transactional.initTransactions();
       transactional.beginTransaction();
-      write(transactional, Stream.of(messages).map(text -> next(text.getBytes(UTF_8))));
+      write(transactional, records);
       end.accept(transactional);
       // The broker writes the transaction's markers later. It finishes that before it lets the
       // id start again, and only then can a reader get past these messages.

@@ -36,11 +36,12 @@ import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** The questions that the source asks of Kafka, beside fetching. Thread-safe. */
+/** The questions that a job asks of Kafka, beside fetching. Thread-safe. */
 final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
   /** The stock connector's markers, which its initializers and its state hold. */
   static final long BEGINNING = -2;
@@ -99,6 +100,12 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
         Kafka does not let this account use the topic '%s'.
         Allow it the operation READ on a topic that the job reads, and WRITE on one that it writes."""
             .formatted(topic));
+  }
+
+  static Fatal loginRefused(SaslAuthenticationException refusal) {
+    return new Fatal(
+        "Kafka no longer accepts this job's login: %s.%nCheck the account and its password, then start the job again. No data is lost."
+            .formatted(refusal.getMessage()));
   }
 
   List<String> matching(Pattern pattern) {
@@ -171,7 +178,10 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
         : OptionalLong.empty();
   }
 
-  /** The first offset with this time or a later one, or else the end. A future time is no proof. */
+  /**
+   * The first offset with this timestamp or a later one, or else the partition's end. A timestamp
+   * in the future says nothing of a message's age, so it also gives the end.
+   */
   long firstOffsetSince(TopicPartition partition, long time) {
     ListOffsetsResultInfo found =
         await(

@@ -17,6 +17,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /** A topic that exists and that the job may read. */
 public final class KafkaTopic {
@@ -31,6 +32,9 @@ public final class KafkaTopic {
   private final boolean bounded;
   private final OffsetsInitializer start;
   private final Subscription subscription;
+
+  /** What {@link #firstPositions} has returned. A read from any other positions is a resume. */
+  private @Nullable TopicPositions first;
 
   private KafkaTopic(Options options, String reader) {
     name = options.get(KafkaOptions.TOPIC);
@@ -83,7 +87,8 @@ public final class KafkaTopic {
 
   /** What {@code kafka.start} stands for now. */
   public TopicPositions firstPositions() {
-    return new TopicPositions(id(), offsets(start));
+    first = new TopicPositions(id(), offsets(start));
+    return first;
   }
 
   /** By partition, the offset that the next message will get. */
@@ -145,7 +150,7 @@ public final class KafkaTopic {
             positions.next().entrySet().stream()
                 .collect(toMap(at -> new TopicPartition(name, at.getKey()), Map.Entry::getValue)),
             bounded ? subscription.offsets(OffsetsInitializer.latest()) : null,
-            !positions.equals(firstPositions()),
+            !positions.equals(first),
             KafkaTopic::emit);
     // State holds the offsets to stop at, so a bounded run's must not fit an endless one.
     return env.fromSource(

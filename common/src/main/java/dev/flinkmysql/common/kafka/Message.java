@@ -17,4 +17,9 @@ public record Message(
   public Message(String topic, int partition, long offset, byte @Nullable [] value) {
     this(topic, partition, offset, null, value);
   }
+
+  /** The size of the key and the value together. */
+  public long bytes() {
+    return (key == null ? 0L : key.length) + (value == null ? 0L : value.length);
+  }
 }

@@ -15,6 +15,7 @@ import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.jspecify.annotations.Nullable;
 
 /** Gives each partition to one reader, and looks for new partitions. */
@@ -93,6 +94,9 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
       }
       unreachable = true;
       return;
+    }
+    if (failure instanceof SaslAuthenticationException refusal) {
+      throw Brokers.loginRefused(refusal);
     }
     if (failure != null) {
       ExceptionUtils.rethrow(failure);

@@ -24,6 +24,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.WakeupException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
@@ -71,6 +72,7 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     settings.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
     settings.putIfAbsent(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
     settings.putIfAbsent(ConsumerConfig.FETCH_MAX_BYTES_CONFIG, 2 * PollLimit.MAX_BYTES);
+    settings.putIfAbsent(ConsumerConfig.MAX_POLL_RECORDS_CONFIG, PollLimit.MAX_RECORDS);
     String prefix = settings.getProperty("client.id.prefix");
     if (prefix != null) {
       settings.put(ConsumerConfig.CLIENT_ID_CONFIG, prefix + "-" + subtask);
@@ -111,6 +113,8 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
       outOfRange = e;
     } catch (TopicAuthorizationException e) {
       throw Brokers.denied(String.join("', '", e.unauthorizedTopics()));
+    } catch (SaslAuthenticationException e) {
+      throw Brokers.loginRefused(e);
     } catch (WakeupException e) {
       return batch.build();
     }

@@ -16,16 +16,19 @@ import org.jspecify.annotations.Nullable;
 final class PollLimit {
   static final int MAX_BYTES = 4 << 20;
 
+  /** So few that messages of up to 50 kB never reach the limit, and leave no error in the log. */
+  static final int MAX_RECORDS = 80;
+
   private long bytes;
 
-  /** Tells a record's value, which has the same headers as its key, from the next record. */
+  /** A record's key and value come with the same headers object, so another means a new record. */
   private @Nullable Headers current;
 
   void reset() {
     bytes = 0;
   }
 
-  /** Kafka announces new metadata only to a deserializer, so this one passes that on as well. */
+  /** Counts the bytes. It also reports new metadata, which Kafka announces to deserializers. */
   final class Counting implements Deserializer<byte[]>, ClusterResourceListener {
     private final Deserializer<byte[]> actual;
     private final Runnable onMetadata;

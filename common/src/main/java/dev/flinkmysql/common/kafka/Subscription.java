@@ -254,19 +254,21 @@ public final class Subscription implements Serializable {
   }
 
   /**
-   * Checks the first offset that a resumed split finds without a message. Compaction may have
-   * dropped a tombstone there, but only once that was older than delete.retention.ms. Returns the
-   * time since which the split counts as behind.
+   * Stops if compaction may have dropped a tombstone that the split has not read. Kafka keeps each
+   * tombstone for at least delete.retention.ms. Returns the split's new {@code behindSince}, which
+   * is the present time if no later gap needs this check.
    */
   long requireTombstones(Brokers brokers, PartitionSplit split) {
     long now = System.currentTimeMillis();
     OptionalLong kept = brokers.tombstoneMillis(split.topic());
-    // A recent message before the offset proves that it is recent too. So does one right after it,
-    // because Kafka compacts an offset only after it has received the next.
-    if (kept.isEmpty()
-        || now - split.behindSince() <= kept.getAsLong()
-        || brokers.firstOffsetSince(split.partition(), now - kept.getAsLong())
-            <= split.next() + 1) {
+    if (kept.isEmpty()) {
+      return now;
+    }
+    // Timestamps can also show that the gap is recent. A recent message before it does, and so does
+    // one right after it, because Kafka compacts an offset only after it has received the next.
+    long keptSince = now - kept.getAsLong();
+    if (split.behindSince() >= keptSince
+        || brokers.firstOffsetSince(split.partition(), keptSince) <= split.next() + 1) {
       return split.behindSince();
     }
     String loss =
@@ -277,7 +279,7 @@ public final class Subscription implements Serializable {
           """
           %s
           Rows that they delete would stay. Read the topic again into an empty table, without state, or add --%s to go on.
-          If the topic is not compacted, or keeps tombstones longer, allow this account DESCRIBE_CONFIGS on it."""
+          Without DESCRIBE_CONFIGS on the topic, the job assumes that it is compacted and keeps tombstones for a day. If that is wrong, allow the account this operation."""
               .formatted(loss, KafkaOptions.SKIP_MISSING.key()));
     }
     Progress.say(loss + " Going on without them.");

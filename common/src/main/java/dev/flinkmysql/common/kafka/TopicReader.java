@@ -30,30 +30,49 @@ final class TopicReader<T>
     extends SingleThreadMultiplexSourceReaderBase<Fetched, T, PartitionSplit, TopicReader.Cursor> {
   private static final Logger LOG = LoggerFactory.getLogger(TopicReader.class);
 
+  /** A gap follows every transaction, and each check of one is a request to Kafka. */
+  private static final long MILLIS_BETWEEN_GAP_CHECKS = 1_000;
+
   /** How far a split has been emitted. */
   static final class Cursor {
     private final PartitionSplit split;
+    private final long startedAt = System.currentTimeMillis();
     private volatile long next;
+
+    /** See {@link PartitionSplit}. It is before the start only while a resumed split catches up. */
     private volatile long behindSince;
 
-    /** True from a resume until the first offset without a message has been checked. */
-    private boolean mayMissTombstones;
-
+    private long gapCheckedAt;
     private long earlierEnd;
     private long earlierEndTime;
 
     private Cursor(PartitionSplit split) {
       this.split = split;
       this.next = split.next();
-      behindSince = Math.min(split.behindSince(), System.currentTimeMillis());
-      mayMissTombstones = next > 0 && split.behindSince() != PartitionSplit.NOT_STARTED;
+      // A job that has read nothing has no rows that a tombstone could delete.
+      behindSince = next > 0 ? Math.min(split.behindSince(), startedAt) : startedAt;
+    }
+
+    /** A gap is an offset without a message. Compaction may have dropped a tombstone there. */
+    private void checkGapBefore(Fetched fetched, Subscription subscription, Brokers brokers) {
+      ConsumerRecord<byte[], byte[]> record = fetched.record();
+      if (record != null && record.key() == null) {
+        behindSince = startedAt; // A compacted topic accepts no message without a key.
+      } else if (next < (record == null ? fetched.next() : record.offset())
+          && System.currentTimeMillis() - gapCheckedAt >= MILLIS_BETWEEN_GAP_CHECKS) {
+        behindSince = subscription.requireTombstones(brokers, rest());
+        gapCheckedAt = System.currentTimeMillis();
+      }
     }
 
     private PartitionSplit rest() {
       return split.at(split.topicId(), next).since(behindSince);
     }
 
-    /** A busy reader is never at the newest end, so it also aims at one that it saw earlier. */
+    /**
+     * A reader that has reached an end has read all that Kafka had at the time of that end. A busy
+     * reader never reaches the newest end, so an earlier one is kept until it has been passed.
+     */
     private synchronized void sawEnd(long end, long time) {
       if (next >= Math.min(end, earlierEnd)) {
         behindSince = Math.max(behindSince, next >= end ? time : earlierEndTime);
@@ -113,10 +132,8 @@ final class TopicReader<T>
       OperatorIOMetricGroup metrics) {
     return (fetched, output, cursor) -> {
       ConsumerRecord<byte[], byte[]> record = fetched.record();
-      if (cursor.mayMissTombstones
-          && cursor.next < (record == null ? fetched.next() : record.offset())) {
-        cursor.behindSince = subscription.requireTombstones(brokers, cursor.rest());
-        cursor.mayMissTombstones = false;
+      if (cursor.behindSince < cursor.startedAt) {
+        cursor.checkGapBefore(fetched, subscription, brokers);
       }
       if (record == null) {
         metrics.getNumRecordsInCounter().dec(); // The base class has counted it.

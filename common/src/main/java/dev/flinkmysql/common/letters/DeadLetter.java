@@ -22,6 +22,6 @@ public record DeadLetter(Message message, String reason) {
   }
 
   public long bytes() {
-    return reason.length() + (message.value() == null ? 0L : message.value().length);
+    return reason.length() + message.bytes();
   }
 }

@@ -17,7 +17,7 @@ public record MessageRow(@Nullable Object[] values, Message origin) {
 
   /** Roughly what the row and its message take. A character counts as one byte. */
   public long bytes() {
-    return BatchInsert.bytes(values) + (origin.value() == null ? 0 : origin.value().length);
+    return BatchInsert.bytes(values) + origin.bytes();
   }
 
   /** A row that came without the bytes of a message is kept as a list of its values. */

@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.kafka;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,10 +16,13 @@ import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
@@ -124,6 +128,29 @@ class KafkaTopicIT {
 
     assertThat(read).hasSize(40).doesNotHaveDuplicates();
     assertThat(read.stream().filter(number -> number % 2 == 0).toList()).isSorted();
+  }
+
+  @Test
+  void ordinaryMessagesLeaveNoErrorInTheLog(Topic topic, Flink flink) throws IOException {
+    Path log = Path.of(System.getProperty("testkit.log", "target/logs/flink.log"));
+    String padding = "x".repeat(50_000);
+    topic.sendCompressed(400, i -> padding);
+    KafkaTopic source = require(topic.args("--kafka.bounded"));
+    long before = pollErrors(log);
+
+    flink
+        .job()
+        .parallelism(1)
+        .start(env -> source.read(env).sinkTo(new DiscardingSink<>()))
+        .awaitFinished();
+
+    assertThat(pollErrors(log)).isEqualTo(before);
+  }
+
+  private static long pollErrors(Path log) throws IOException {
+    try (Stream<String> lines = Files.lines(log, ISO_8859_1)) {
+      return lines.filter(line -> line.contains("Deserializers with error")).count();
+    }
   }
 
   @Test

@@ -22,6 +22,9 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
+import javax.security.auth.callback.Callback;
+import javax.security.auth.callback.PasswordCallback;
+import javax.security.auth.callback.UnsupportedCallbackException;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.serialization.SimpleStringSchema;
 import org.apache.flink.connector.kafka.source.KafkaSource;
@@ -30,6 +33,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.security.authenticator.SaslClientCallbackHandler;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -279,6 +283,13 @@ class TopicChangesIT {
 
     awaitRead("open", "a", "b");
     Await.until("no lag", () -> job.metric("pendingRecords") == 0);
+
+    topic.sendAborted("aborted", "aborted");
+    job.checkpoint();
+    Await.until(
+        "the job to pass the aborted messages",
+        () -> topic.committed(Subscription.groupFor(topic.name())) == 7);
+    Await.until("no lag", () -> job.metric("pendingRecords") == 0);
   }
 
   @Test
@@ -356,6 +367,97 @@ class TopicChangesIT {
     assertStops(flink.start(env -> note(source.read(env, stored))), "delete.retention.ms");
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aHarmlessGapDoesNotHideALaterOne(@Partitions(1) Topic topic, Flink flink) {
+    String savepoint = stopAfterOneKey(topic, flink, Duration.ofHours(1));
+    List.of("replaced", "wait").forEach(value -> topic.sendKeyed("a", value));
+    List.of("replaced", "replaced", "later").forEach(value -> topic.sendKeyed("b", value));
+    topic.awaitCompacted(4, "unused");
+    RunningJob slow = flink.job().restore(savepoint).start(reading(topic));
+    awaitRead("wait");
+
+    topic.compact(Duration.ofMillis(1));
+    Instant overdue = Instant.now().plusSeconds(2);
+    Await.until("the job to be too far behind", () -> Instant.now().isAfter(overdue));
+    GO_ON.release();
+
+    assertStops(slow, "delete.retention.ms", "offset 3");
+    assertThat(READ).isEmpty();
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void storedPositionsAreCheckedAlsoWhereAFirstRunWouldBegin(
+      @Partitions(1) Topic topic, Flink flink) {
+    topic.sendKeyed("k", "read");
+    topic.removeBefore(0, 1);
+    topic.compact(Duration.ofMillis(1));
+    topic.sendKeyed("k", null);
+    topic.awaitCompacted(1, "unused");
+    topic.sendKeyed("other", "later");
+    TopicPositions stored = new TopicPositions(topic.id(), Map.of(0, 1L));
+    KafkaTopic source = require(topic);
+
+    assertStops(flink.start(env -> note(source.read(env, stored))), "delete.retention.ms");
+  }
+
+  /** The account may not see that the topic is not compacted, and transactions leave gaps. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void messagesWithoutKeysShowThatNoTombstoneIsMissing(@Partitions(1) Topic topic, Flink flink) {
+    topic.allowGuest(AclOperation.READ);
+    topic.sendOldAfterAbort(Duration.ofDays(2), "old");
+    TopicPositions stored = new TopicPositions(topic.id(), Map.of(0, 1L));
+    KafkaTopic source = require(asGuest(topic));
+
+    flink.start(env -> note(source.read(env, stored)));
+
+    awaitRead("old");
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aLoginThatKafkaNoLongerAcceptsStopsTheJob(@Partitions(1) Topic topic, Flink flink) {
+    topic.allowGuest(AclOperation.READ);
+    List<String> args = asGuest(topic);
+    args.add("--kafka.properties.sasl.client.callback.handler.class=" + Login.class.getName());
+    Login.revoked = false;
+    topic.send("first");
+    RunningJob job = flink.start(env -> note(require(args).read(env)));
+    awaitRead("first");
+
+    Login.revoked = true;
+    flink.killTaskManager();
+
+    assertThat(job.awaitFailure()).hasStackTraceContaining("no longer accepts this job's login");
+  }
+
+  /** The test broker's passwords are fixed, so it is the client's that changes. */
+  public static final class Login extends SaslClientCallbackHandler {
+    static volatile boolean revoked;
+
+    @Override
+    public void handle(Callback[] callbacks) throws UnsupportedCallbackException {
+      super.handle(callbacks);
+      for (Callback callback : callbacks) {
+        if (revoked && callback instanceof PasswordCallback password) {
+          password.setPassword("outdated".toCharArray());
+        }
+      }
+    }
+  }
+
+  private static List<String> asGuest(Topic topic) {
+    List<String> args = new ArrayList<>(List.of("--kafka.topic=" + topic.name()));
+    args.add("--kafka.bootstrap-servers=" + topic.server().saslBootstrapServers());
+    topic
+        .server()
+        .guestProperties()
+        .forEach((key, value) -> args.add("--kafka.properties." + key + "=" + value));
+    return args;
+  }
+
   private static String stopAfterOneKey(Topic topic, Flink flink, Duration deleteRetention) {
     topic.compact(deleteRetention);
     topic.sendKeyed("k", "first");
@@ -366,12 +468,7 @@ class TopicChangesIT {
 
   @Test
   void anAccountNeedsReadAndNothingElse(@Partitions(1) Topic topic, Flink flink) {
-    List<String> args = new ArrayList<>(List.of("--kafka.topic=" + topic.name()));
-    args.add("--kafka.bootstrap-servers=" + topic.server().saslBootstrapServers());
-    topic
-        .server()
-        .guestProperties()
-        .forEach((key, value) -> args.add("--kafka.properties." + key + "=" + value));
+    List<String> args = asGuest(topic);
     Flink.Wiring asGuest = env -> note(require(args).read(env));
     topic.allowGuest(AclOperation.DESCRIBE);
 

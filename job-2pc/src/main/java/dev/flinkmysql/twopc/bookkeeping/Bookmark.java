@@ -64,7 +64,8 @@ public record Bookmark(
   /**
    * Whether a checkpoint has nothing to add: a run from here misses no message. It would also do
    * harm where Kafka has lost a partition's end, since only a start without state moves a position
-   * back. On a compacted topic a checkpoint does add something: since when the job is behind.
+   * back. On a compacted topic the checkpoint is needed too. Only it says how long the job has been
+   * behind, and without that a short stop in an old backlog would look like lost tombstones.
    */
   public boolean replacesState(boolean compacted) {
     LongSummaryStatistics ahead =

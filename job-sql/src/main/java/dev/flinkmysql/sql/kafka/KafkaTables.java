@@ -10,8 +10,8 @@ import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOp
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.TRANSACTIONAL_ID_PREFIX;
 
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.kafka.SinkChecks;
 import dev.flinkmysql.common.kafka.Subscription;
-import dev.flinkmysql.common.kafka.TransactionTimeout;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.sql.usage.Usage;
 import java.time.Duration;
@@ -93,16 +93,17 @@ public final class KafkaTables {
     options.replaceAll((key, value) -> Subscription.unshaded(value));
     Configuration table = Configuration.fromMap(options);
     String prefix = table.get(TRANSACTIONAL_ID_PREFIX);
-    if (table.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE && prefix != null) {
-      Duration checkpoints =
-          context
-              .getConfiguration()
-              .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
-              .orElse(Duration.ZERO);
-      try (var unused = TemporaryClassLoaderContext.of(context.getClassLoader())) {
+    Duration checkpointInterval =
+        context
+            .getConfiguration()
+            .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+            .orElse(Duration.ZERO);
+    try (var unused = TemporaryClassLoaderContext.of(context.getClassLoader())) {
+      SinkChecks.requireWritable(client(options), topics(table));
+      if (table.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE && prefix != null) {
         options.put(
-            CLIENT_PREFIX + TransactionTimeout.KEY,
-            TransactionTimeout.choose(client(options), topics(table), prefix, checkpoints));
+            CLIENT_PREFIX + SinkChecks.TIMEOUT,
+            SinkChecks.transactionTimeout(client(options), prefix, checkpointInterval));
       }
     }
     return options;
