@@ -1,5 +1,6 @@
 package dev.flinkmysql.periodic;
 
+import dev.flinkmysql.testkit.MySqlProxy;
 import static dev.flinkmysql.periodic.RefusalsIT.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -35,7 +36,7 @@ class ServersIT {
       Database source, Database target, Flink flink) throws IOException {
     Scenario scenario = Scenario.create(source).addUsers(1, 1_000);
     try (Database empty = twinOf(source);
-        MovableAddress address = new MovableAddress(source.server())) {
+        MySqlProxy address = new MySqlProxy(source.server())) {
       Scenario.create(empty);
       String[] args = scenario.allArgs(target, "--mysql.url=" + address.url(source));
       RunningJob job = flink.start(Scenario.job(args));
@@ -58,7 +59,7 @@ class ServersIT {
     Scenario scenario = Scenario.create(source).addUsers(1, 10);
     target.grant(Scenario.TARGET_PRIVILEGES);
     try (Database wrong = twinOf(target);
-        MovableAddress address = new MovableAddress(target.server())) {
+        MySqlProxy address = new MySqlProxy(target.server())) {
       RunningJob job =
           flink.start(
               scenario.mirror(

@@ -110,7 +110,7 @@ public record TableDdl(SourceTable table, List<String> lines) {
   }
 
   static String withVisibility(Column column) {
-    return bare(column) + (column.extra().contains("invisible") ? " INVISIBLE" : "");
+    return bare(column) + (column.invisible() ? " INVISIBLE" : "");
   }
 
   static String parts(Index index) {
