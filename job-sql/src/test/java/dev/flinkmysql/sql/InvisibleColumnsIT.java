@@ -90,6 +90,47 @@ class InvisibleColumnsIT {
   }
 
   @Test
+  void widenedResultsFitATargetWhoseInvisibleColumnTheScriptNames() {
+    scripts.run(
+        """
+        USE CATALOG mysql;
+        INSERT INTO archive SELECT 'sum', SUM(n) FROM today WHERE note <> '';
+        INSERT INTO archive SELECT 'avg', AVG(n) FROM today;
+        INSERT INTO archive SELECT 'var', VAR_POP(n * 4) FROM today;
+        """);
+
+    assertThat(db.table("archive"))
+        .hasRows(row("old", 0), row("sum", 3), row("avg", 2), row("var", 4));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aStarKeepsItsPositionsAndTakesAnyName() {
+    db.execute(
+        "CREATE TABLE odd (`a b` INT, `x``y` INT INVISIBLE DEFAULT 1, c1 INT INVISIBLE, c2 INT)",
+        "INSERT INTO odd VALUES (1, 2)");
+    for (String query :
+        List.of(
+            "SELECT * FROM today WHERE my_row_id > 0 ORDER BY 1 LIMIT 1",
+            "SELECT * FROM odd WHERE `x``y` = 1 AND c1 IS NULL")) {
+      assertThat(Scripts.rows(scripts.run("USE CATALOG mysql;\n" + query)))
+          .as(query)
+          .isEqualTo(db.query(query).rows());
+    }
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aStarThatFlinkCannotWriteOutIsRefusedWithAWayOn() {
+    String query =
+        "USE CATALOG mysql;\nSELECT %s FROM today a JOIN today b USING (item) WHERE a.my_row_id = 1";
+
+    assertThat(scripts.refusal(query.formatted("*"))).contains("test.sql:2: ", "List the columns");
+    assertThat(Scripts.rows(scripts.run(query.formatted("a.item, b.n"))))
+        .containsExactly(row("tea", 1));
+  }
+
+  @Test
   void anOverwriteReplacesTheVisibleColumns() {
     scripts.run("USE CATALOG mysql;\nINSERT OVERWRITE archive SELECT * FROM today");
 

@@ -189,6 +189,27 @@ class KilledScriptIT {
     assertThat(db.count("dst")).isEqualTo(Barrier.ROWS);
   }
 
+  /**
+   * The client cannot know whether the job is still running, as it is if only the network fails.
+   */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aClientThatLosesItsClusterDoesNotRepeatTheJob() throws SQLException {
+    String[] args = args("SET 'rest.retry.max-attempts' = '0';" + COPY);
+    try (FlinkCluster cluster = FlinkCluster.start();
+        Barrier barrier = Barrier.inTheScan(db);
+        ChildProcess client = cluster.run(args)) {
+      barrier.awaitCopy();
+      cluster.jobManager().kill();
+
+      assertThat(client.awaitExit()).isOne();
+      assertThat(client.stderr()).contains(REFUSED);
+    }
+    ChildProcess refused = start(args);
+    assertThat(refused.awaitExit()).isEqualTo(2);
+    assertThat(refused.stderr()).contains(REFUSED);
+  }
+
   private String[] args(String script) {
     Path file = Scripts.file("USE CATALOG mysql;" + script);
     return db.args("--file", file.toString(), "--state.dir", state.toString());

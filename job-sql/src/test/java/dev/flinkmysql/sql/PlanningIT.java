@@ -63,6 +63,7 @@ class PlanningIT {
                 END;
                 """))
         .contains("test.sql:5: ", "missing");
+    assertThat(scripts.refusal("SELECT 1;\nBEGIN STATEMENT SET; END;")).contains("test.sql:2: ");
   }
 
   /** Without its catalog, the query would read the table of that name in the job's own database. */

@@ -132,16 +132,16 @@ final class InsertFit {
             .takeWhile(t -> t.is(".") || (t.kind() != Token.Kind.SYMBOL && !t.is("PARTITION")))
             .map(Token::text)
             .collect(Collectors.joining());
-    Map<String, LogicalType> columns = new LinkedHashMap<>();
+    Map<String, Column> columns = new LinkedHashMap<>();
     try {
       tables.from(path).getResolvedSchema().getColumns().stream()
           .filter(Column::isPersisted)
-          .forEach(c -> columns.put(c.getName(), c.getDataType().getLogicalType()));
+          .forEach(c -> columns.put(c.getName(), c));
     } catch (ValidationException | SqlParserException noSuchTable) {
       ServerFailures.rethrow(noSuchTable);
       return List.of();
     }
-    List<@Nullable LogicalType> listed = new ArrayList<>();
+    List<@Nullable Column> listed = new ArrayList<>();
     for (int i = Fragment.indexOf(rest, "*/") + 2; i + 1 < rest.size(); i++) {
       Token name = rest.get(i);
       if (rest.get(i - 1).is("(") || rest.get(i - 1).is(",")) {
@@ -152,6 +152,12 @@ final class InsertFit {
         }
       }
     }
-    return listed.isEmpty() ? new ArrayList<>(columns.values()) : listed;
+    // An INSERT that lists no columns fills only the visible ones.
+    columns.values().removeIf(c -> c.getComment().orElse("").equals(Stars.INVISIBLE));
+    List<@Nullable LogicalType> types = new ArrayList<>();
+    for (Column column : listed.isEmpty() ? columns.values() : listed) {
+      types.add(column == null ? null : column.getDataType().getLogicalType());
+    }
+    return types;
   }
 }

@@ -19,10 +19,18 @@ public final class Stars {
   /** With an invisible column's name after it, this is the name of that column's marker. */
   public static final String MARKER = "(invisible) ";
 
-  /** Flink adds a number to a name that two tables of a join share. */
+  /** The comment of an invisible column in the catalog, which DESCRIBE shows. */
+  public static final String INVISIBLE = "INVISIBLE in MySQL";
+
+  private static final String NAME = "`(?:[^`]|``)++`";
+
+  /**
+   * Matches {@code `t`.`(invisible) id`, `t`.`id`} in a select list. Each of the two may have an
+   * alias, and a number after its name, which Flink adds if two tables of a join share that name.
+   */
   private static final String MARKED_COLUMN =
-      "%1$s\\.`\\Q%2$s\\E([^`]+?)\\d*`(?: AS %1$s)?(?:, %1$s\\.`\\1\\d*`(?: AS %1$s)?)?"
-          .formatted("`(?:[^`]|``)++`", MARKER);
+      "%1$s\\.`\\Q%2$s\\E((?:[^`]|``)+?)\\d*`(?!`)(?: AS %1$s)?(?:, %1$s\\.`\\1\\d*`(?: AS %1$s)?)?"
+          .formatted(NAME, MARKER);
 
   private Stars() {}
 
@@ -37,6 +45,11 @@ public final class Stars {
       if (expanded.contains(MARKER)) {
         String sql =
             expanded.replaceAll(MARKED_COLUMN + ", ", "").replaceAll(", " + MARKED_COLUMN, "");
+        if (expand(sql, tables).isEmpty()) {
+          throw statement.refusal(
+              query.start(),
+              "The script names an invisible column, and Flink cannot keep it out of a * in this query. List the columns in place of the *.");
+        }
         visible = visible.replace(query.start(), query.end(), " " + sql);
       }
     }

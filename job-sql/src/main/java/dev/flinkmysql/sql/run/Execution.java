@@ -3,8 +3,8 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
-import dev.flinkmysql.sql.write.TableSink;
 import dev.flinkmysql.sql.usage.Usage;
+import dev.flinkmysql.sql.write.TableSink;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -72,7 +72,7 @@ final class Execution {
     ReadableConfig requested = environments.requested(step.setup().settings());
     tables
         .getConfig()
-        .set(TableSink.ONE_TRANSACTION, step.appends())
+        .set(TableSink.ONE_TRANSACTION, step.usesOneTransaction())
         .set(TableSink.COMMIT_MARKER, commitMarker)
         .set(
             PipelineOptions.NAME,

@@ -33,8 +33,10 @@ final class InsertTargets {
         : tables.executeSql(statement.sql());
   }
 
+  /** A set with no INSERT has no semicolon, and is left for Flink's parser to refuse. */
   private static boolean isSet(Statement statement) {
-    return statement.startsWith("EXECUTE", "STATEMENT", "SET", "BEGIN");
+    return statement.startsWith("EXECUTE", "STATEMENT", "SET", "BEGIN")
+        && statement.tokens().stream().anyMatch(token -> token.is(";"));
   }
 
   private static StatementSet parseSet(Statement set, TableEnvironment tables, Usage usage) {

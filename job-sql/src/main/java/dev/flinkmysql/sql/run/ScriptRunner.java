@@ -3,7 +3,6 @@ package dev.flinkmysql.sql.run;
 import static org.apache.flink.configuration.PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Rounds;
@@ -13,14 +12,10 @@ import dev.flinkmysql.sql.kafka.KafkaTables;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
-import dev.flinkmysql.sql.usage.Usage;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -50,7 +45,7 @@ public final class ScriptRunner implements AutoCloseable {
   private final Passwords passwords = new Passwords();
   private final WarmFlink warmFlink = new WarmFlink();
   private final StreamJob stream = new StreamJob(this::explain);
-  private final Set<String> words = new HashSet<>();
+  private final Set<String> wordsOfScript = new HashSet<>();
   private List<Step> steps = List.of();
 
   /**
@@ -75,7 +70,7 @@ public final class ScriptRunner implements AutoCloseable {
 
   /** Refuses the script's first mistake. */
   public void rehearse(List<Statement> script) {
-    script.forEach(statement -> statement.tokens().forEach(token -> words.add(token.value())));
+    script.forEach(statement -> statement.tokens().forEach(t -> wordsOfScript.add(t.value())));
     Rehearsal rehearsal =
         new Rehearsal(environments(), stream, passwords, this::explain, options, out);
     steps = script.stream().map(rehearsal::rehearse).toList();
@@ -112,12 +107,7 @@ public final class ScriptRunner implements AutoCloseable {
   public void runOrResume() throws IOException, InterruptedException {
     int streamStart = streamStart();
     Optional<String> savepoint = requestedSavepoint();
-    // In application mode, main runs again after a failover, and must then find its job.
-    boolean application =
-        "embedded".equals(environments().requested(Map.of()).get(DeploymentOptions.TARGET));
-    boolean durable =
-        stream.isEmpty() ? !application && steps.stream().anyMatch(Step::appends) : embedded;
-    try (Journal journal = Journal.open(options, steps, stream, durable)) {
+    try (Journal journal = Journal.open(options, steps, stream, needsDurableJournal())) {
       boolean fresh = options.get(SqlOptions.FRESH);
       if (!fresh) {
         journal.requireNoCommittedAppends();
@@ -131,9 +121,14 @@ public final class ScriptRunner implements AutoCloseable {
       journal.begin(savepoint);
 
       Execution execution = execution();
+      BoundedInserts inserts = new BoundedInserts(execution, journal, embedded);
       try {
         for (Step step : steps.subList(0, streamStart)) {
-          runUnlessFinished(step, execution, journal);
+          if (step.isBoundedInsert()) {
+            inserts.runUnlessFinished(step);
+          } else if (!step.isStreamingInsert()) {
+            execution.run(step, "");
+          }
         }
         if (!stream.isEmpty()) {
           warmFlink.close();
@@ -149,64 +144,23 @@ public final class ScriptRunner implements AutoCloseable {
           journal.delete();
         }
         String warning =
-            "\nRows that the INSERT at %s has committed stay. Another run would add them twice.";
+            "\nThe INSERT at %s may have committed rows. Another run would add them twice.";
         throw new Fatal(e.getMessage() + (committed.isEmpty() ? "" : warning.formatted(committed)));
       }
       journal.delete();
     }
   }
 
-  private void runUnlessFinished(Step step, Execution execution, Journal journal)
-      throws Execution.StepFailed, IOException, InterruptedException {
-    if (step.isStreamingInsert()) {
-      return;
-    }
-    String place = step.statement().place();
-    if (!step.isBoundedInsert()) {
-      execution.run(step, "");
-    } else if (journal.skips(step)) {
-      Progress.say(place + ": INSERT had finished in an earlier run, and is skipped.");
-    } else {
-      long start = System.nanoTime();
-      runInsert(step, execution, journal);
-      journal.noteFinished(step);
-      double seconds = (System.nanoTime() - start) / 1e9;
-      Progress.say(String.format(Locale.ROOT, "%s: INSERT done in %.1f s.", place, seconds));
-    }
-  }
-
   /**
-   * Our own sink creates the commit marker at the last moment. A cluster's job cannot reach that
-   * file, and outlives a killed client. So there, and for other sinks, the marker comes first.
+   * A stream needs one under bin/run, to resume. Any other script needs one only if it appends. In
+   * application mode it gets none: main runs again after a failover, and must not be refused then.
    */
-  private void runInsert(Step insert, Execution execution, Journal journal)
-      throws Execution.StepFailed, IOException, InterruptedException {
-    Usage usage = insert.usage();
-    String marker = journal.commitMarker(insert).map(Path::toString).orElse("");
-    if (!marker.isEmpty() && !(embedded && usage.repeatingSinks().isEmpty())) {
-      Files.writeString(Path.of(marker), "");
+  private boolean needsDurableJournal() {
+    if (!stream.isEmpty()) {
+      return embedded;
     }
-    try {
-      execution.run(insert, embedded ? marker : "");
-    } catch (Execution.StepFailed e) {
-      boolean rolledBack =
-          usage.written().size() < 2
-              && usage.repeatingSinks().isEmpty()
-              && !String.valueOf(e.getMessage()).contains("may or may not be stored");
-      if (!embedded && rolledBack) {
-        journal.deleteCommitMarker(insert);
-      }
-      throw new Execution.StepFailed(e.getMessage() + "\n" + aftermath(insert), e);
-    }
-  }
-
-  private static String aftermath(Step insert) {
-    if (insert.usage().overwrites()) {
-      return "Each target holds either its old rows or the whole result.";
-    }
-    return insert.appends()
-        ? "An InnoDB target holds all rows of this INSERT or none, unless it is 'at-least-once'. In any other target, the rows written so far stay, and another run may write them twice."
-        : "The rows written so far stay, and another run overwrites them.";
+    String target = environments().requested(Map.of()).get(DeploymentOptions.TARGET);
+    return !"embedded".equals(target) && steps.stream().anyMatch(Step::appends);
   }
 
   /** The number of steps up to the last INSERT. */
@@ -264,7 +218,7 @@ public final class ScriptRunner implements AutoCloseable {
             mysql,
             passwords::reveal,
             new KafkaTables(options, options.get(SqlOptions.FRESH)),
-            words),
+            wordsOfScript),
         functions,
         (setup, env) -> {
           setup.onFailure().configure(env, forStreams);

@@ -33,7 +33,15 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
 
   /** Whether it is a bounded INSERT INTO that would add to its own rows if it ran again. */
   boolean appends() {
-    return isBoundedInsert() && setup.onFailure() == OnFailure.FAIL && !usage.overwrites();
+    return isBoundedInsert()
+        && setup.onFailure() == OnFailure.FAIL
+        && statement.tokens().stream().anyMatch(token -> token.is("INTO"))
+        && usage.storesRows();
+  }
+
+  /** Whether it appends, and commits all of its rows together so that a failure leaves none. */
+  boolean usesOneTransaction() {
+    return appends() && usage.fitsOneTransaction();
   }
 
   Step reading(List<Step> read) {

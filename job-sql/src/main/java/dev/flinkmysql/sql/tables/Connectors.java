@@ -124,7 +124,7 @@ public final class Connectors
             context.getObjectIdentifier().getObjectName(),
             context.getCatalogTable().getOptions(),
             context.getPrimaryKeyIndexes().length > 0);
-    usage.noteSink(context.getObjectIdentifier(), delivery);
+    usage.noteSink(delivery);
     if (Set.of(JdbcOptions.CONNECTOR, MySql2pcFactory.IDENTIFIER).contains(connector(context))) {
       return jdbc.sink(context, usage);
     }

@@ -55,7 +55,7 @@ final class JdbcTables {
         context.getPrimaryKeyIndexes().length == 0
             ? require(mysql, options, Privilege.INSERT)
             : require(mysql, options, Privilege.SELECT, Privilege.INSERT, Privilege.UPDATE);
-    usage.noteWritten(mysql, target.name());
+    usage.noteWritten(mysql, target);
     return new TableSink(mysql, target, context, options, usage);
   }
 

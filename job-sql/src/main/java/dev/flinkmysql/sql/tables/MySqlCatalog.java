@@ -114,6 +114,9 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
                   ? FlinkTypes.ofTarget(column)
                   : FlinkTypes.ofRoundingTarget(column);
       schema.column(column.name(), key.contains(column.name()) ? type.notNull() : type);
+      if (column.invisible()) {
+        schema.withComment(Stars.INVISIBLE);
+      }
     }
     if (!key.isEmpty()) {
       schema.primaryKey(key);

@@ -3,6 +3,7 @@ package dev.flinkmysql.sql.usage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import dev.flinkmysql.twopc.connector.SinkCommits;
@@ -10,7 +11,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,8 +40,13 @@ public final class Usage {
   private final Set<String> origins = new TreeSet<>();
   private final Set<String> destinations = new TreeSet<>();
   private final Set<TableName> read = new HashSet<>();
-  private final Map<ObjectIdentifier, Delivery> sinks = new LinkedHashMap<>();
+
+  /** One for each INSERT, in their order. Two INSERTs into one table can differ in their key. */
+  private final List<Delivery> sinks = new ArrayList<>();
+
   private final List<Written> written = new ArrayList<>();
+  private boolean storesRows;
+  private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
   private boolean marksInvisibleColumns;
 
@@ -111,6 +116,7 @@ public final class Usage {
   /** Notes a sink outside MySQL. */
   public void noteDestination(ObjectIdentifier target, Map<String, String> options) {
     destinations.add(place(target, options));
+    storesRows |= !Set.of("print", "blackhole").contains(options.getOrDefault("connector", ""));
   }
 
   private static String place(ObjectIdentifier table, Map<String, String> options) {
@@ -121,15 +127,19 @@ public final class Usage {
         .orElse(table.getObjectName());
   }
 
-  public void noteSink(ObjectIdentifier target, Delivery delivery) {
-    sinks.put(target, delivery);
+  public void noteSink(Delivery delivery) {
+    sinks.add(delivery);
   }
 
-  public void noteOverwrite(ObjectIdentifier target) {
-    sinks.computeIfPresent(target, (unused, delivery) -> delivery.overwriting());
+  /** Flink says so right after it has created the sink, which is therefore the last one. */
+  public void noteOverwrite() {
+    sinks.add(sinks.remove(sinks.size() - 1).overwriting());
   }
 
-  public void noteWritten(MySql mysql, TableName table) {
+  public void noteWritten(MySql mysql, Table target) {
+    TableName table = target.name();
+    storesRows = true;
+    writesOnlyInnoDb &= target.engine().equalsIgnoreCase("InnoDB");
     if (written.stream().noneMatch(other -> other.table().equals(table))) {
       written.add(new Written(mysql, table, null));
     }
@@ -184,7 +194,7 @@ public final class Usage {
 
   /** For each sink that stores a row twice if a stream sends it twice, a sentence of advice. */
   public List<String> repeatingSinks() {
-    return sinks.values().stream()
+    return sinks.stream()
         .filter(sink -> !sink.exactlyOnce() && !sink.byKey())
         .map(sink -> sink.table() + " would keep them twice. " + sink.advice())
         .toList();
@@ -192,18 +202,36 @@ public final class Usage {
 
   /** Whether a sink relies on a row having the same key when it is sent again. */
   public boolean upsertsAtLeastOnce() {
-    return sinks.values().stream().anyMatch(sink -> !sink.exactlyOnce() && sink.byKey());
+    return sinks.stream().anyMatch(sink -> !sink.exactlyOnce() && sink.byKey());
   }
 
   /** Whether a second attempt at a bounded statement overwrites the first, and reads none of it. */
   public boolean canRepeat() {
-    return sinks.values().stream().allMatch(sink -> sink.byKey() || sink.overwrites())
-        && Collections.disjoint(read, written.stream().map(Written::table).toList());
+    return sinks.stream().allMatch(sink -> sink.byKey() || sink.overwrites())
+        && written.stream().noneMatch(target -> reads(target.table()));
+  }
+
+  /** The server may ignore letter case. If it does not, a wrong yes errs on the safe side. */
+  private boolean reads(TableName table) {
+    return read.stream().map(TableName::toString).anyMatch(table.toString()::equalsIgnoreCase);
+  }
+
+  /** Whether any sink keeps its rows, which print and blackhole do not. */
+  public boolean storesRows() {
+    return storesRows;
+  }
+
+  /**
+   * Whether all rows can be committed together. The INSERTs of a statement set cannot share a
+   * transaction, and if each kept its own open, they could wait for each other's locks for ever.
+   */
+  public boolean fitsOneTransaction() {
+    return sinks.size() == 1 && sinks.get(0).exactlyOnce() && writesOnlyInnoDb;
   }
 
   /** Whether every sink is an INSERT OVERWRITE, which writes all of its rows or none. */
   public boolean overwrites() {
-    return !sinks.isEmpty() && sinks.values().stream().allMatch(Delivery::overwrites);
+    return !sinks.isEmpty() && sinks.stream().allMatch(Delivery::overwrites);
   }
 
   public boolean hasSourcesOf(Usage other) {

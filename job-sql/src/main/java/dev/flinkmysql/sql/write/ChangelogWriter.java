@@ -91,6 +91,7 @@ final class ChangelogWriter implements DirectSink.Writer {
       return true;
     } catch (SQLException e) {
       if (SqlErrors.isFaultOfRow(e)) {
+        lane.forgetFailure();
         return false;
       }
       throw Rejections.failure(target, e);

@@ -11,7 +11,6 @@ import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.configuration.ReadableConfig;
-import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.table.data.RowData;
 
 /**
@@ -44,9 +43,7 @@ record DirectSink(
 
   static DirectSink of(
       InsertTarget target, boolean dependent, ReadableConfig options, ReadableConfig flink) {
-    boolean oneTransaction =
-        flink.get(TableSink.ONE_TRANSACTION)
-            && options.get(TableSink.DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE;
+    boolean oneTransaction = flink.get(TableSink.ONE_TRANSACTION);
     return new DirectSink(
         target,
         dependent,

@@ -52,17 +52,16 @@ final class DirectWrite {
   }
 
   void store(Session session, List<Change> batch) throws SQLException {
-    if (!sink.oneTransaction() || !rollsBack) {
-      createCommitMarker();
-    }
     if (open != null) {
       // An outage cannot be waited out here, because it undoes the earlier batches.
       write(open, batch);
     } else if (sink.oneTransaction()) {
       session.call(connection -> write(begin(connection), batch));
     } else if (target.key().isEmpty()) {
+      createCommitMarker();
       session.call(connection -> commit(write(begin(connection), batch)));
     } else {
+      createCommitMarker();
       session.transaction(connection -> write(connection, batch));
     }
   }
@@ -127,7 +126,7 @@ final class DirectWrite {
     if (undone || !SqlErrors.isTransient(e)) {
       return e;
     }
-    throw new IllegalStateException(
+    throw new WriteInDoubt(
         "A write to %s was cut off, and may or may not be stored. %s"
             .formatted(target.table().name(), SqlErrors.explain(e, target.mysql())),
         e);

@@ -43,17 +43,24 @@ final class Lane implements AutoCloseable {
     return running.isDone();
   }
 
-  /** Throws what the last work threw, once. */
+  /**
+   * Throws what the last work threw, and does so each time. After an exception in a timer, Flink
+   * lets the task run on for a moment, and it must not write or commit without the failed batch.
+   */
   void await() throws SQLException, InterruptedException {
     try {
       running.get();
     } catch (ExecutionException e) {
-      running = CompletableFuture.completedFuture(null);
       if (e.getCause() instanceof SQLException failure) {
         throw failure;
       }
       ExceptionUtils.rethrow(e.getCause());
     }
+  }
+
+  /** For a caller that still has the failed batch, and will send it again. */
+  void forgetFailure() {
+    running = CompletableFuture.completedFuture(null);
   }
 
   /** Breaks off what is running, which MySQL rolls back. Never throws. */

@@ -18,7 +18,6 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.connector.base.DeliveryGuarantee;
-import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.factories.DynamicTableFactory;
@@ -39,7 +38,6 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
   public static final ConfigOption<String> COMMIT_MARKER =
       ConfigOptions.key("$internal.sql.commit-marker").stringType().defaultValue("");
 
-  private final ObjectIdentifier id;
   private final ReadableConfig flink;
   private final ReadableConfig options;
   private final Usage usage;
@@ -52,7 +50,6 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
       ReadableConfig options,
       Usage usage) {
     super(InsertTarget.of(mysql, table, context));
-    this.id = context.getObjectIdentifier();
     this.flink = context.getConfiguration();
     this.options = options;
     this.usage = usage;
@@ -62,7 +59,7 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
   public void applyOverwrite(boolean overwrite) {
     this.overwrite = overwrite;
     if (overwrite) {
-      usage.noteOverwrite(id);
+      usage.noteOverwrite();
     }
   }
 

@@ -7,6 +7,7 @@ import static org.apache.flink.types.RowKind.UPDATE_AFTER;
 import static org.apache.flink.types.RowKind.UPDATE_BEFORE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.MySql;
@@ -143,6 +144,26 @@ class DirectWritersIT {
     db.killJobConnections();
     assertThatThrownBy(() -> writer.flush(false)).hasMessageContaining("may or may not be stored");
     assertThat(db.table("t")).eventuallyHasRows(row(1, 1), row(2, 2));
+  }
+
+  /** Flink fails a task for its timer's exception from another thread, so more rows can come. */
+  @Test
+  void afterAFailedBatchTheOneTransactionIsNeverCommitted() throws Exception {
+    db.execute("CREATE TABLE t (k INT, v INT CHECK (v > 0))");
+    Configuration flink = new Configuration().set(TableSink.ONE_TRANSACTION, true);
+    writer =
+        new ParallelWriter(
+            DirectSink.of(target(List.of()), false, new Configuration(), flink),
+            UnregisteredMetricsGroup.createSinkWriterMetricGroup());
+    write(INSERT, "1", "1");
+    writer.flush(false);
+    write(INSERT, "2", "0");
+    Await.until("the timer to fail", () -> catchThrowable(writer::sendEarly) != null);
+
+    write(INSERT, "3", "3");
+    assertThatThrownBy(() -> writer.flush(true)).isInstanceOf(Fatal.class);
+
+    assertThat(db.count("t")).isZero();
   }
 
   private void awaitState(String state) {
