@@ -129,6 +129,23 @@ class KilledScriptIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aStatementSetThatHasCommittedRowsIsRefused() throws SQLException {
+    String[] args =
+        args("BEGIN STATEMENT SET;" + COPY + "INSERT OVERWRITE report SELECT * FROM today; END");
+    try (Barrier barrier = Barrier.inTheScan(db);
+        ChildProcess run = start(args)) {
+      barrier.awaitCopy();
+      run.kill();
+    }
+
+    ChildProcess refused = start(args);
+
+    assertThat(refused.awaitExit()).isEqualTo(2);
+    assertThat(refused.stderr()).contains(REFUSED);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void beforeAStreamTheRefusalNamesAWayOnThatKeepsTheState() throws Exception {
     db.execute("ALTER TABLE dst ENGINE = MyISAM");
     String[] args =
