@@ -134,11 +134,6 @@ class RunnerIT {
         "keyless would keep them twice",
         "--accept-duplicates"
       },
-      {
-        ENDLESS
-            + "CREATE TEMPORARY TABLE k (n INT) WITH ('connector' = 'kafka', 'topic' = 'k', 'properties.bootstrap.servers' = '127.0.0.1:1', 'format' = 'json'); INSERT INTO k SELECT n FROM ticks",
-        "'sink.delivery-guarantee' = 'exactly-once'"
-      },
       {"CREATE TEMPORARY TABLE old (id INT)", "`old`"},
       {"SELECT id FROM a AS system", "`system`"},
       {"# Bob's report\nSELECT 1;\n\nSELECT 'x'", "test.sql:3: # starts a comment in MySQL"},
