@@ -6,6 +6,7 @@ import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.common.launch.Job;
 import dev.flinkmysql.common.launch.LaunchOptions;
+import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Tags;
 import java.io.IOException;
@@ -21,8 +22,10 @@ import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.connector.source.lib.NumberSequenceSource;
+import org.apache.flink.core.security.FlinkSecurityManager;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.util.FatalExitExceptionHandler;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +34,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a process that is set up as by bin/run says and leaves behind when things go wrong. */
 class RunProcessIT {
+  private static final String PASSWORD = "hunter2-secret";
+
   @TempDir private Path folder;
 
   @ParameterizedTest
@@ -39,8 +44,9 @@ class RunProcessIT {
     "class in a task, Java cannot find the class com.acme.Gone, EXTRA_JARS",
     "method in main, com.acme.Old.gone(), another version",
     "stack in main, StackOverflowError, -Xss",
-    "heap in main, out of heap, -Xmx",
-    "unlogged in main, out of heap, -Xmx"
+    "heap in main, run out of memory, -Xmx",
+    "unlogged in main, Flink has ended the process, -Xmx",
+    "fatal in main, Flink has ended the process, The log"
   })
   void anErrorEndsTheProcessWithItsCure(String fault, String cause, String cure)
       throws IOException {
@@ -50,12 +56,12 @@ class RunProcessIT {
   @ParameterizedTest
   @Tag(Tags.FAULTS)
   @CsvSource({
-    "heap in a task, -Xmx96m, out of heap, -Dstate.backend.type=rocksdb",
-    "thrashing in main, -Xmx96m, out of heap, -Xmx",
-    "direct in a task, -XX:MaxDirectMemorySize=128m, out of direct memory, MaxDirectMemorySize",
-    "nothing, -XX:MaxDirectMemorySize=16m, out of direct memory, MaxDirectMemorySize",
-    "nothing, -XX:MaxMetaspaceSize=16m, out of metaspace, MaxMetaspaceSize",
-    "nothing, -XX:MaxMetaspaceSize=32m, out of metaspace, MaxMetaspaceSize"
+    "heap in a task, -Xmx96m, run out of memory, -Dstate.backend.type=rocksdb",
+    "thrashing in main, -Xmx96m, run out of memory, -Xmx",
+    "direct in a task, -XX:MaxDirectMemorySize=128m, Direct buffer memory, MaxDirectMemorySize",
+    "nothing, -XX:MaxDirectMemorySize=16m, run out of memory, MaxDirectMemorySize",
+    "nothing, -XX:MaxMetaspaceSize=16m, run out of memory, MaxMetaspaceSize",
+    "nothing, -XX:MaxMetaspaceSize=32m, run out of memory, MaxMetaspaceSize"
   })
   void aLackOfAnyMemoryEndsTheProcessWithItsCure(
       String fault, String limit, String cause, String cure) throws IOException {
@@ -63,10 +69,21 @@ class RunProcessIT {
   }
 
   @Test
+  void aJobThatWasShortOfMemoryOnceStillStopsWithASavepoint() throws IOException {
+    try (ChildProcess run = job("tight").start()) {
+      run.awaitLine("Still healthy");
+
+      assertThat(run.interrupt()).as("%s", run).isEqualTo(143);
+      assertThat(run.output()).contains("Stopped with a savepoint").doesNotContain("memory");
+    }
+    assertThat(temp()).isEmptyDirectory();
+  }
+
+  @Test
   void aSourceThatCannotStartShowsWhyTheJobRestarts() throws IOException {
-    try (ChildProcess run = job("enumerator").start()) {
+    try (ChildProcess run = job("enumerator").args("--mysql.password", PASSWORD).start()) {
       assertThat(run.awaitLine("No splits today")).contains("A task failed");
-      assertThat(run.output()).doesNotContain("\tat ");
+      assertThat(run.output()).doesNotContain("\tat ", PASSWORD);
     }
   }
 
@@ -90,6 +107,21 @@ class RunProcessIT {
     assertThat(temp()).isEmptyDirectory();
   }
 
+  @Test
+  void aStartSparesAFolderThatHasNoFreeLock() throws IOException {
+    // This is a user's own folder, or that of a running job whose lock file a cleaner has removed.
+    Path other = Files.createDirectories(temp().resolve("flink-mysql-run.backup"));
+    Path notes = Files.createFile(other.resolve("notes"));
+    Path log = Files.createFile(temp().resolve("flink-mysql-run.log"));
+    Files.setLastModifiedTime(other, FileTime.fromMillis(0));
+    Files.setLastModifiedTime(log, FileTime.fromMillis(0));
+
+    job("nothing").args("--help").run().awaitSuccess();
+
+    assertThat(temp().toFile().listFiles()).containsOnly(other.toFile(), log.toFile());
+    assertThat(other.toFile().listFiles()).containsOnly(notes.toFile());
+  }
+
   private void assertEnds(ChildProcess.Builder job, String cause, String cure) {
     ChildProcess run = job.run();
 
@@ -105,7 +137,8 @@ class RunProcessIT {
   private ChildProcess.Builder job(String fault) throws IOException {
     Path own = Files.createTempDirectory(Files.createDirectories(temp()), "flink-mysql-run.");
     return ChildProcess.java(Faulty.class)
-        .jvmFlags("-Xmx96m", "-Djava.io.tmpdir=" + own, "-Dfault=" + fault)
+        .jvmFlags("-Xmx96m", "-Djava.io.tmpdir=" + own, "-Dbin.run.tmpdir=" + own)
+        .jvmFlags("-Dfault=" + fault)
         .directory(folder);
   }
 
@@ -117,7 +150,8 @@ class RunProcessIT {
     private static final Queue<Object> KEPT = new ConcurrentLinkedQueue<>();
 
     public static void main(String[] args) throws Exception {
-      Command command = new Command("faulty", "", List.of(LaunchOptions.STATE_DIR));
+      Command command =
+          new Command("faulty", "", List.of(LaunchOptions.STATE_DIR, MySqlOptions.PASSWORD));
       new Job(command, options -> List.of(), (env, options) -> define(env)).run(args);
     }
 
@@ -126,7 +160,7 @@ class RunProcessIT {
       FlinkDefaults.apply(env, FlinkDefaults.recovery());
       env.fromSource(new Numbers(), WatermarkStrategy.noWatermarks(), "numbers")
           .setParallelism(1)
-          .filter(number -> strike("in a task"))
+          .filter(number -> strike("in a task") || (number == 0 && surviveTightHeap()))
           .setParallelism(1)
           .sinkTo(new DiscardingSink<>());
     }
@@ -139,6 +173,9 @@ class RunProcessIT {
           case "stack" -> strike(place);
           case "direct" -> KEPT.add(ByteBuffer.allocateDirect(1 << 20));
           case "unlogged" -> exitAsFlinkDoes();
+          case "fatal" ->
+              FatalExitExceptionHandler.INSTANCE.uncaughtException(
+                  Thread.currentThread(), new IllegalStateException("A bug in Flink"));
           case "thrashing" -> thrash();
           default -> KEPT.add(new byte[100]);
         }
@@ -150,7 +187,17 @@ class RunProcessIT {
       try {
         KEPT.add(new byte[200 << 20]);
       } catch (OutOfMemoryError unlogged) {
-        System.exit(-17);
+        FlinkSecurityManager.forceProcessExit(FatalExitExceptionHandler.EXIT_CODE);
+      }
+    }
+
+    /** The JVM drops its caches, as it does in any tight heap, and the job goes on. */
+    private static boolean surviveTightHeap() {
+      try {
+        return FAULT.equals("tight") && KEPT.add(new byte[200 << 20]);
+      } catch (OutOfMemoryError handled) {
+        System.out.println("Still healthy");
+        return false;
       }
     }
 
@@ -185,7 +232,7 @@ class RunProcessIT {
     public SplitEnumerator<NumberSequenceSplit, Collection<NumberSequenceSplit>> createEnumerator(
         SplitEnumeratorContext<NumberSequenceSplit> context) {
       if (Faulty.FAULT.equals("enumerator")) {
-        throw new IllegalStateException("No splits today");
+        throw new IllegalStateException("No splits today for " + PASSWORD);
       }
       return super.createEnumerator(context);
     }

@@ -69,6 +69,24 @@ class BinRunIT {
     assertThat(temp).isEmptyDirectory();
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void theLineOfARestartHidesThePasswordsOfTheScript(Topic topic) throws IOException {
+    // The error quotes the text that it cannot cast, as a connector's error may quote its settings.
+    String script =
+        sales(topic)
+            + """
+              CREATE TABLE unused (id INT) WITH ('connector' = 'blackhole', 'password' = 'hunter2');
+              INSERT INTO %s SELECT id, COUNT(*), CAST('hunter' || CAST(COUNT(*) + 1 AS STRING) AS INT)
+                FROM sales GROUP BY id;
+              """
+                .formatted(table("totals"));
+    send(topic, 1);
+    try (ChildProcess run = run(script).start()) {
+      assertThat(run.awaitLine("A task failed")).contains("******").doesNotContain("hunter2");
+    }
+  }
+
   /** Each key holds 20 kB of state. The window adds timers and a map to it. */
   @Test
   @Tag(Tags.FAULTS)
@@ -88,7 +106,7 @@ class BinRunIT {
       send(topic, 20_000);
 
       assertThat(run.awaitExit()).as("%s", run).isEqualTo(1);
-      assertThat(run.stderr()).contains("out of heap", ROCKSDB);
+      assertThat(run.stderr()).contains("run out of memory", ROCKSDB);
       assertThat(temp).isEmptyDirectory();
     }
     try (ChildProcess run = run(script).args(ROCKSDB).start()) {

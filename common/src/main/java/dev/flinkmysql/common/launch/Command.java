@@ -29,7 +29,7 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
 
   /** The body of a {@code main} method. */
   public void run(String[] args, ThrowingConsumer<Options, Exception> action) throws Exception {
-    boolean underBinRun = RunProcess.start();
+    RunProcess.start();
     List<String> arguments = List.of(args);
     if (arguments.contains("--help") || arguments.contains("-h")) {
       System.out.print(help());
@@ -43,9 +43,7 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
     try {
       Options parsed = parse(arguments);
       mask = parsed::mask;
-      if (underBinRun) {
-        FailureConsole.attach(mask);
-      }
+      RunProcess.showFailures(mask);
       BundledConnectors.requireNoRival(Command.class.getClassLoader());
       action.accept(parsed);
     } catch (Refusal refusal) {

@@ -6,6 +6,7 @@ import org.apache.flink.runtime.checkpoint.CheckpointException;
 import org.apache.logging.log4j.core.LogEvent;
 import org.apache.logging.log4j.core.LoggerContext;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
+import org.apache.logging.log4j.core.config.LoggerConfig;
 import org.apache.logging.log4j.core.config.Property;
 
 /**
@@ -23,7 +24,9 @@ final class FailureConsole extends AbstractAppender {
   static void attach(UnaryOperator<String> mask) {
     FailureConsole console = new FailureConsole(mask);
     console.start();
-    LoggerContext.getContext(false).getRootLogger().addAppender(console);
+    LoggerConfig root = LoggerContext.getContext(false).getConfiguration().getRootLogger();
+    root.removeAppender(console.getName());
+    root.addAppender(console, null, null);
   }
 
   @Override
@@ -44,14 +47,16 @@ final class FailureConsole extends AbstractAppender {
         default -> {} // The others follow from a restart or a stop.
       }
     } else if (isRestart(text, failure)) {
-      FailureText.wrongSetup(failure).map(mask).ifPresent(RunProcess::halt);
+      FailureText.wrongSetup(failure)
+          .map(mask)
+          .ifPresent(cure -> RunProcess.halt("A task failed, and a restart would not help.", cure));
       show("A task", failure, "");
     }
   }
 
   /**
-   * The tasks of a bounded SQL statement are named [vertex-N], and its runner prints their failure.
-   * A restart for a failed checkpoint has had its line.
+   * Leaves out two kinds of failure that are shown elsewhere. The SQL runner prints those of a
+   * bounded statement, whose tasks are named [vertex-N]. A failed checkpoint has its own line.
    */
   private static boolean isRestart(String text, Throwable failure) {
     return text.matches("(?s)(?!\\[vertex-).* to FAILED on .*|.* recover from a global failure\\.")

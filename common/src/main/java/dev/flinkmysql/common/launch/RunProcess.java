@@ -1,115 +1,82 @@
 package dev.flinkmysql.common.launch;
 
+import java.io.File;
 import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
-import java.lang.management.MemoryPoolMXBean;
-import java.lang.management.MemoryUsage;
-import java.lang.ref.SoftReference;
-import java.util.List;
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ends the JVM of bin/run when it runs out of memory. Such a JVM can neither restart its job nor
- * handle a signal, so it halts, and the next run goes on from the last checkpoint.
+ * Looks after the JVM that bin/run has started, and does nothing in any other.
+ *
+ * <p>A JVM that has run out of memory can neither restart its job nor handle a signal. So it halts
+ * with status 1, and the next run goes on from the last checkpoint. The JVM's own flag,
+ * ExitOnOutOfMemoryError, gives status 3, and misses both direct memory and a heap that is almost
+ * full.
  */
-final class RunProcess {
-  private static final int WATCHED_SECONDS = 20;
-  private static final double MOST_TIME_IN_GC = 0.9;
+public final class RunProcess {
+  private static final int SECONDS_PER_SAMPLE = 5;
+  private static final int MOST_BUSY_SAMPLES = 4;
+  private static final double BUSY_SHARE = 0.9;
 
-  // These are fields that are made at the start, because there may be no room to make them later.
-  private static final String HEAP =
-      outOf("heap memory", "-Xmx")
-          + " If the job's keyed state has grown, you can instead add"
-          + " -Dstate.backend.type=rocksdb to the command, which keeps that state on disk.";
-  private static final String METASPACE = outOf("metaspace", "-XX:MaxMetaspaceSize=");
-  private static final String[][] OTHER_MEMORY = {
-    {"Metaspace", METASPACE},
-    {"class space", outOf("class space", "-XX:CompressedClassSpaceSize=")},
-    {"irect ", outOf("direct memory", "-XX:MaxDirectMemorySize=")}, // "Direct" or "direct"
-    {"native thread", "Java cannot start a thread. Raise the limit on processes, or on memory."}
-  };
+  private static final String OUT_OF_MEMORY =
+      """
+      Java has run out of memory. Raise the limit that it has reached, and run the same command again.
+      For the heap, set JAVA_OPTS=-Xmx2g or more. Other limits are -XX:MaxMetaspaceSize and -XX:MaxDirectMemorySize.
+      If the job's keyed state has grown, you can instead add -Dstate.backend.type=rocksdb to the command, which keeps that state on disk.""";
 
-  private static final List<MemoryPoolMXBean> LIMITED_METASPACE =
-      ManagementFactory.getMemoryPoolMXBeans().stream()
-          .filter(pool -> pool.getName().equals("Metaspace") && pool.getUsage().getMax() > 0)
-          .toList();
-
-  /** Released before the halt, to make room for the last steps. */
+  /** Released at the end, so that even a full heap has room for the last steps. */
   @SuppressWarnings("unused")
   private static byte @Nullable [] reserve;
 
-  /** The JVM clears this before it throws an OutOfMemoryError, wherever that then goes. */
-  private static volatile SoftReference<Object> canary = new SoftReference<>(new Object());
-
+  /** Null unless bin/run has started this JVM. */
   private static @Nullable TempFolder temp;
 
   private RunProcess() {}
 
-  private static String outOf(String memory, String flag) {
-    return ("Java has run out of %s. Raise its limit, as in JAVA_OPTS=%s2g, and run the same"
-            + " command again.")
-        .formatted(memory, flag);
-  }
-
-  /**
-   * Returns false, and does nothing, if bin/run has not started this JVM or this has run before.
-   */
-  static boolean start() throws IOException {
-    TempFolder folder = temp == null ? TempFolder.claim() : null;
-    if (folder == null) {
-      return false;
+  static void start() throws IOException {
+    String path = System.getProperty("bin.run.tmpdir");
+    if (path == null || temp != null) {
+      return;
     }
+    TempFolder folder = TempFolder.claim(new File(path));
     temp = folder;
     reserve = new byte[4 << 20];
-    Thread main = Thread.currentThread();
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> shutDown(main, folder)));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> shutDown(folder)));
     Thread.setDefaultUncaughtExceptionHandler(
         (thread, failure) -> {
           haltIfOutOfMemory(failure);
           failure.printStackTrace();
         });
-    Thread watch = new Thread(RunProcess::watchCollector, "memory-watch");
+    Thread watch = new Thread(RunProcess::watchGarbageCollector, "memory-watch");
     watch.setDaemon(true);
     watch.start();
-    return true;
   }
 
-  /** Flink also exits, with a status of its own, after an error that it had no memory to log. */
-  private static void shutDown(Thread main, TempFolder folder) {
-    if (main.isAlive() && canary.get() == null) {
-      halt(heapOrMetaspace());
-    }
-    StopOnSignal.awaitStop();
-    synchronized (RunProcess.class) {
-      folder.delete();
+  /** Shows restarts and failed checkpoints on the console. The latest mask hides the passwords. */
+  public static void showFailures(UnaryOperator<String> mask) {
+    if (temp != null) {
+      FailureConsole.attach(mask);
     }
   }
 
   static void haltIfOutOfMemory(@Nullable Throwable failure) {
     for (Throwable cause = failure; cause != null && temp != null; cause = cause.getCause()) {
       if (cause instanceof OutOfMemoryError) {
-        for (String[] memory : OTHER_MEMORY) {
-          if (String.valueOf(cause.getMessage()).contains(memory[0])) {
-            halt(memory[1]);
-          }
-        }
-        halt(HEAP);
+        halt(cause, OUT_OF_MEMORY);
       }
     }
   }
 
-  /** Tells which of the two is full, when there is no error that says so. */
-  private static String heapOrMetaspace() {
-    MemoryUsage usage = LIMITED_METASPACE.isEmpty() ? null : LIMITED_METASPACE.get(0).getUsage();
-    return usage != null && usage.getCommitted() > 0.9 * usage.getMax() ? METASPACE : HEAP;
-  }
-
-  static synchronized void halt(String message) {
+  /** Takes the message in two parts, because there may be no memory to join them. */
+  static synchronized void halt(Object cause, String cure) {
     try {
       reserve = null;
-      System.err.println(message);
+      System.err.println(cause);
+      System.err.println(cure);
       System.err.close(); // Other threads would bury the message under their own errors.
       if (temp != null) {
         temp.delete();
@@ -119,27 +86,52 @@ final class RunProcess {
     }
   }
 
-  /** With a heap that is nearly full, the JVM can collect garbage for hours and throw nothing. */
-  private static void watchCollector() {
+  private static void shutDown(TempFolder folder) {
+    reserve = null;
+    if (isFlinkExiting()) {
+      halt(
+          "Flink has ended the process after a fatal error. The log shows that error. If it does"
+              + " not, this is the likely cause:",
+          OUT_OF_MEMORY);
+    }
+    StopOnSignal.awaitStop();
+    // The lock keeps the JVM from ending with another status while a thread is in halt().
+    synchronized (RunProcess.class) {
+      folder.delete();
+    }
+  }
+
+  /**
+   * After an uncaught error in one of its threads, Flink exits with status 239 and prints nothing.
+   * Only the stack of the thread that runs the shutdown hooks tells who has asked for the exit.
+   */
+  private static boolean isFlinkExiting() {
+    return Thread.getAllStackTraces().values().stream()
+        .map(Arrays::toString)
+        .anyMatch(stack -> stack.contains("runHooks") && stack.contains("forceProcessExit"));
+  }
+
+  /**
+   * With a heap that is almost full, the JVM can collect garbage for hours and throw nothing. One
+   * busy sample proves nothing, since the process may have been suspended during a collection.
+   */
+  private static void watchGarbageCollector() {
     try {
-      while (true) {
+      int busySamples = 0;
+      while (busySamples < MOST_BUSY_SAMPLES) {
         long start = System.nanoTime();
         long pausedBefore = pausedNanos();
-        // Each sleep ends between two pauses, so one long pause alone cannot end the process.
-        for (int i = 0; i < WATCHED_SECONDS; i++) {
-          TimeUnit.SECONDS.sleep(1);
-        }
-        if (pausedNanos() - pausedBefore > MOST_TIME_IN_GC * (System.nanoTime() - start)) {
-          halt(heapOrMetaspace());
-        }
-        canary = new SoftReference<>(new Object());
+        TimeUnit.SECONDS.sleep(SECONDS_PER_SAMPLE);
+        boolean busy = pausedNanos() - pausedBefore > BUSY_SHARE * (System.nanoTime() - start);
+        busySamples = busy ? busySamples + 1 : 0;
       }
+      halt("Garbage collection takes almost all of the time.", OUT_OF_MEMORY);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
   }
 
-  /** The "Cycles" of ZGC and Shenandoah run beside the job, and so they are no pauses. */
+  /** The "Cycles" of ZGC and Shenandoah run beside the job, and so they are not pauses. */
   private static long pausedNanos() {
     return TimeUnit.MILLISECONDS.toNanos(
         ManagementFactory.getGarbageCollectorMXBeans().stream()

@@ -9,58 +9,59 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.util.FileUtils;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The folder that bin/run makes for all temporary files of one JVM. The JVM holds a lock in it, and
- * deletes it at its end. After kill -9 the lock is free, and so the next start deletes the folder.
+ * The folder that bin/run makes for all temporary files of one JVM. The JVM locks a file in it, and
+ * deletes the folder at its end. After kill -9 that file is still there and its lock is free. Only
+ * then does a later start delete the files of another folder.
  *
  * @param lock is kept here, because the lock ends when its channel is collected as garbage
  */
 record TempFolder(File folder, FileChannel lock) {
-  private static final String NAME = "flink-mysql-run\\.\\w+";
+  private static final String LOCK_FILE = "bin-run.lock";
 
-  /** Returns null if this JVM's temporary folder is not one that bin/run has made. */
-  static @Nullable TempFolder claim() throws IOException {
-    File own = new File(System.getProperty("java.io.tmpdir")).getAbsoluteFile();
-    if (!own.getName().matches(NAME)) {
-      return null;
-    }
-    FileChannel lock = openLock(own);
+  static TempFolder claim(File folder) throws IOException {
+    Path own = folder.toPath().toAbsolutePath();
+    // Other starts look for the file by its name, so it gets that name only when it is locked.
+    FileChannel lock = FileChannel.open(own.resolve("starting"), CREATE, WRITE);
     lock.lock();
-    File[] siblings = Objects.requireNonNullElse(own.getParentFile().listFiles(), new File[0]);
-    for (File other : siblings) {
-      if (other.getName().matches(NAME) && !other.equals(own)) {
-        deleteIfAbandoned(other, own.toPath());
-      }
-    }
+    Files.move(own.resolve("starting"), own.resolve(LOCK_FILE));
+    deleteAbandonedBeside(own);
     // This loads the classes that delete() needs, for which there may be no metaspace later.
-    FileUtils.deleteDirectory(Files.createTempDirectory(own.toPath(), null).toFile());
-    return new TempFolder(own, lock);
+    FileUtils.deleteDirectory(Files.createTempDirectory(own, null).toFile());
+    return new TempFolder(folder, lock);
   }
 
-  private static void deleteIfAbandoned(File other, Path own) {
-    try {
-      // A JVM that is just starting holds no lock yet. Its folder is new, and has no other file.
-      String[] files = Objects.requireNonNullElse(other.list(), new String[0]);
-      boolean starting =
-          files.length <= 1 && System.currentTimeMillis() - other.lastModified() < 60_000;
-      if (!starting && Files.getOwner(other.toPath(), NOFOLLOW_LINKS).equals(Files.getOwner(own))) {
-        try (FileChannel lock = openLock(other)) {
-          if (lock.tryLock() != null) {
-            FileUtils.deleteDirectory(other);
-          }
+  private static void deleteAbandonedBeside(Path own) {
+    File[] others = own.toFile().getParentFile().listFiles();
+    for (File other : others == null ? new File[0] : others) {
+      try {
+        if (other.getName().startsWith("flink-mysql-run.")
+            && !other.toPath().equals(own)
+            && Files.getOwner(other.toPath(), NOFOLLOW_LINKS).equals(Files.getOwner(own))) {
+          deleteIfAbandoned(other);
         }
+      } catch (IOException ignored) {
+        // It has no lock file, or another start is deleting it.
       }
-    } catch (IOException ignored) {
-      // Another start is deleting the same folder.
     }
   }
 
-  private static FileChannel openLock(File folder) throws IOException {
-    return FileChannel.open(folder.toPath().resolve("lock"), CREATE, WRITE);
+  private static void deleteIfAbandoned(File other) throws IOException {
+    // A JVM that could not start leaves an empty folder. File.delete() deletes no other folder.
+    long age = System.currentTimeMillis() - other.lastModified();
+    if (Files.isDirectory(other.toPath(), NOFOLLOW_LINKS)
+        && age > TimeUnit.DAYS.toMillis(1)
+        && other.delete()) {
+      return;
+    }
+    try (FileChannel lock = FileChannel.open(other.toPath().resolve(LOCK_FILE), WRITE)) {
+      if (lock.tryLock() != null) {
+        FileUtils.deleteDirectory(other);
+      }
+    }
   }
 
   void delete() {
