@@ -1,12 +1,12 @@
 package dev.flinkmysql.periodic;
 
-import dev.flinkmysql.testkit.MySqlProxy;
 import static dev.flinkmysql.periodic.RefusalsIT.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.MySqlProxy;
 import dev.flinkmysql.testkit.MySqlServer;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;

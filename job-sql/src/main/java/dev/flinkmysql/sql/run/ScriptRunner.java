@@ -6,6 +6,7 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Rounds;
+import dev.flinkmysql.common.launch.RunProcess;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.sql.kafka.KafkaTables;
@@ -71,6 +72,7 @@ public final class ScriptRunner implements AutoCloseable {
   /** Refuses the script's first mistake. */
   public void rehearse(List<Statement> script) {
     script.forEach(statement -> statement.tokens().forEach(t -> wordsOfScript.add(t.value())));
+    RunProcess.showFailures(this::mask);
     Rehearsal rehearsal =
         new Rehearsal(environments(), stream, passwords, this::explain, options, out);
     steps = script.stream().map(rehearsal::rehearse).toList();
