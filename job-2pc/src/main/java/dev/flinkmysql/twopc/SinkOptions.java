@@ -40,7 +40,9 @@ final class SinkOptions {
       text("target.table", "The table to write. It must exist.");
 
   static final ConfigOption<String> COLUMNS =
-      text("target.columns", "The columns to write, with commas between them. By default, all.");
+      text(
+          "target.columns",
+          "The columns to write, with commas between them. By default, all but a hidden key such as my_row_id.");
 
   static final ConfigOption<String> OFFSET_COLUMN =
       text("target.offset-column", "A column that takes each message's Kafka offset.");
