@@ -5,14 +5,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkCluster;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Tags;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -24,6 +30,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 @FlinkMySqlTest
 class AppendsIT {
   private static final String REFUSED = "would add them twice";
+  private static final String ONE_ROW = "USE CATALOG mysql; INSERT INTO t VALUES (1)";
+  private static final String COMMITTING = "waiting for handler commit";
 
   @TempDir private Path state;
   private Database db;
@@ -86,19 +94,80 @@ class AppendsIT {
 
   @Test
   void aCommitWhoseAnswerIsLostIsNotRepeated() {
-    db.execute("CREATE TABLE t (n INT)");
-    String script = "USE CATALOG mysql; INSERT INTO t VALUES (1)";
-    String committing =
-        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'waiting for handler commit'";
-    // With this delay, a commit is under way for a second before it answers.
-    db.setGlobal("binlog_group_commit_sync_delay", 1_000_000);
-    Scripts.Started run = scripts.start(Scripts.file(script), args);
-    Await.until("the commit", () -> db.query(committing).number() > 0);
-    db.killJobConnections();
+    Scripts.Started run = killDuringCommit(args);
 
     assertThatThrownBy(run.end()::join).hasCauseInstanceOf(Fatal.class);
     assertThat(db.table("t")).eventuallyHasRows(row(1));
-    assertThat(scripts.refusal(script, args)).contains(REFUSED);
+    assertThat(scripts.refusal(ONE_ROW, args)).contains(REFUSED);
+  }
+
+  @Test
+  void aRoundThatHasAppendedGoesOnFromTheStatementThatFailed() throws SQLException {
+    db.execute("CREATE TABLE log (n INT); CREATE TABLE src (n INT); INSERT INTO src VALUES (2)");
+    Path script =
+        Scripts.file(
+            "USE CATALOG mysql; INSERT INTO log VALUES (1); INSERT INTO log SELECT n FROM src");
+    String[] rounds = db.args("--file", script.toString(), "--rounds", "2", "--interval", "1 ms");
+
+    try (Connection blocker = db.connect()) {
+      Sql.execute(blocker, "LOCK TABLES log READ");
+      try (ChildProcess run = ChildProcess.java(SqlJob.class).args(rounds).start()) {
+        run.await("the first INSERT", () -> aSessionIs("Waiting for table metadata lock"));
+        db.execute("RENAME TABLE src TO away");
+        Sql.execute(blocker, "UNLOCK TABLES");
+        run.awaitLine("round 1 failed, and will be tried again");
+        db.execute("RENAME TABLE away TO src");
+        run.awaitSuccess();
+      }
+    }
+    assertThat(db.table("log")).hasRows(row(1), row(2), row(1), row(2));
+  }
+
+  @Test
+  void aRoundIsNotTriedAgainWhenItsCommitIsInDoubt() {
+    Scripts.Started run = killDuringCommit("--rounds", "1");
+
+    assertThat(run.end())
+        .failsWithin(Duration.ofMinutes(1))
+        .withThrowableThat()
+        .withMessageContaining(REFUSED);
+    assertThat(db.table("t")).eventuallyHasRows(row(1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aRoundIsNotTriedAgainWhenItsTaskManagerDiesDuringTheCommit() {
+    createTableWithSlowCommits();
+    String[] round = db.args("--file", Scripts.file(ONE_ROW).toString(), "--rounds", "1");
+    try (FlinkCluster cluster = FlinkCluster.start();
+        ChildProcess client = cluster.run(round)) {
+      client.await("the commit", () -> aSessionIs(COMMITTING));
+      cluster.killTaskManager();
+
+      assertThat(client.awaitExit()).isEqualTo(1);
+      assertThat(client.stderr()).contains(REFUSED);
+    }
+    assertThat(db.table("t")).eventuallyHasRows(row(1));
+  }
+
+  /** Starts {@link #ONE_ROW}, and kills its connection while MySQL commits. */
+  private Scripts.Started killDuringCommit(String... options) {
+    createTableWithSlowCommits();
+    Scripts.Started run = scripts.start(Scripts.file(ONE_ROW), options);
+    Await.until("the commit", () -> aSessionIs(COMMITTING));
+    db.killJobConnections();
+    return run;
+  }
+
+  /** A commit is then under way for a second before it answers. */
+  private void createTableWithSlowCommits() {
+    db.execute("CREATE TABLE t (n INT)").setGlobal("binlog_group_commit_sync_delay", 1_000_000);
+  }
+
+  private boolean aSessionIs(String inState) {
+    String sessions =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = ?";
+    return db.query(sessions, inState).number() > 0;
   }
 
   @Test

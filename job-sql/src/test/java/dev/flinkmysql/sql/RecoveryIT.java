@@ -73,7 +73,9 @@ class RecoveryIT {
     assertThat(copy.job().restarts()).isZero();
     assertThat(db.count("dst")).isZero();
 
-    scripts.run("USE CATALOG mysql;" + keyless + COPY);
+    // The client cannot know whether the lost TaskManager had begun to commit.
+    assertThat(scripts.refusal("USE CATALOG mysql;" + keyless + COPY)).contains("--fresh");
+    scripts.run("USE CATALOG mysql;" + keyless + COPY, "--fresh");
     assertThat(db.table("dst")).hasSameRowsAs(db.table("src"));
     scripts.run("USE CATALOG mysql;" + keyless + "INSERT INTO dst VALUES (0, 'one more')");
     assertThat(db.count("dst")).isEqualTo(Barrier.ROWS + 1);

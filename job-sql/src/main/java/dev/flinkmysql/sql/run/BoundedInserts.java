@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.ExecutionException;
 import org.apache.flink.runtime.client.JobExecutionException;
-import org.apache.flink.util.ExceptionUtils;
 
 /**
  * Runs bounded INSERTs, and keeps the journal's record of which ones may have committed rows.
@@ -34,7 +33,7 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
     try {
       execution.run(insert, sinkCreatesMarker ? marker : "");
     } catch (Execution.StepFailed e) {
-      if (!sinkCreatesMarker && insert.usesOneTransaction() && !mayHaveCommitted(e)) {
+      if (!sinkCreatesMarker && insert.usesOneTransaction() && !mayHaveCommitted(insert, e)) {
         journal.deleteCommitMarker(insert);
       }
       throw new Execution.StepFailed(e.getMessage() + "\n" + whatAFailureLeaves(insert), e);
@@ -44,14 +43,16 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
     Progress.say(String.format(Locale.ROOT, "%s: INSERT done in %.1f s.", place, seconds));
   }
 
-  /** A job goes on when its client loses the cluster, and a commit when its answer is lost. */
-  private static boolean mayHaveCommitted(Execution.StepFailed failure) {
+  /**
+   * Only a failed job with one transaction is sure to leave no rows. A job goes on when its client
+   * loses the cluster, and a commit goes on when its answer or its TaskManager is lost.
+   */
+  static boolean mayHaveCommitted(Step insert, Execution.StepFailed failure) {
+    if (failure.has(WriteInDoubt.class) || failure.lostPartOfFlink()) {
+      return true;
+    }
     boolean submitted = failure.getCause() instanceof ExecutionException;
-    boolean ended = ExceptionUtils.findThrowable(failure, JobExecutionException.class).isPresent();
-    ClassLoader loader = WriteInDoubt.class.getClassLoader();
-    return (submitted && !ended)
-        || ExceptionUtils.findThrowableSerializedAware(failure, WriteInDoubt.class, loader)
-            .isPresent();
+    return failure.has(JobExecutionException.class) ? !insert.usesOneTransaction() : submitted;
   }
 
   private static String whatAFailureLeaves(Step insert) {

@@ -7,22 +7,17 @@ import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import java.io.IOException;
-import java.net.SocketException;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.runtime.io.network.netty.exception.RemoteTransportException;
 import org.apache.flink.runtime.jobmanager.scheduler.NoResourceAvailableException;
-import org.apache.flink.runtime.jobmaster.JobMasterException;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.api.config.OptimizerConfigOptions;
-import org.apache.flink.util.SerializedThrowable;
 import org.apache.kafka.common.errors.RetriableException;
 
 /** Runs a script on a schedule. One thread runs the rounds, so they cannot overlap. */
@@ -31,20 +26,17 @@ final class RoundLoop {
   private static final Pattern TABLE_IS_AWAY =
       Pattern.compile("Object '.*' not found|Cannot find table|does not exist");
 
-  private static final List<Class<? extends Throwable>> OUTAGES =
-      List.of(
-          SocketException.class,
-          TimeoutException.class,
-          RetriableException.class,
-          NoResourceAvailableException.class,
-          RemoteTransportException.class,
-          JobMasterException.class);
-
   private final Options options;
   private final List<Step> steps;
   private final boolean embedded;
   private final Duration interval;
   private final long rounds;
+
+  /**
+   * The step at which an outage has interrupted this round, once the round has finished an INSERT
+   * that cannot be repeated. The next try goes on from there.
+   */
+  private int resumeAt;
 
   RoundLoop(Options options, List<Step> steps, boolean embedded) {
     this.options = options;
@@ -96,28 +88,35 @@ final class RoundLoop {
   private boolean runRound(long round, Execution execution, InstanceLock lock)
       throws InterruptedException {
     long start = System.nanoTime();
-    boolean mayHaveAppended = false;
+    int next = 0;
     try {
       lock.confirm();
-      for (Step step : steps) {
-        mayHaveAppended |= step.appends();
-        execution.run(step, "");
+      for (; next < steps.size(); next++) {
+        if (next >= resumeAt || steps.get(next).kind() == Kind.DECLARATION) {
+          execution.run(steps.get(next), "");
+        }
       }
     } catch (Execution.StepFailed e) {
       String cause = String.valueOf(e.getMessage());
+      if (steps.get(next).appends() && BoundedInserts.mayHaveCommitted(steps.get(next), e)) {
+        throw new Fatal(
+            cause
+                + "\nThis INSERT may have committed rows, and another try would add them twice."
+                + " Another run repeats the whole round, so look at the script's targets first.");
+      }
       if (!isOutage(e)) {
         throw new Fatal(cause);
       }
+      if (steps.subList(0, next).stream().anyMatch(Step::cannotRepeat)) {
+        resumeAt = Math.max(resumeAt, next);
+      }
       Progress.say(
           "round %s failed, and will be tried again: %s".formatted(round, cause.split("\n", 2)[0]));
-      if (mayHaveAppended) {
-        Progress.say(
-            "If an INSERT INTO of that round has committed rows, the next try adds them again.");
-      }
       // With a short interval, a server that is down would be asked without a pause.
       TimeUnit.SECONDS.sleep(1);
       return false;
     }
+    resumeAt = 0;
     Progress.say(
         String.format(
             Locale.ROOT,
@@ -136,17 +135,16 @@ final class RoundLoop {
         .orElse("");
   }
 
-  private static boolean isOutage(Throwable failure) {
-    for (Throwable t = failure; t != null; t = t.getCause()) {
-      t = SerializedThrowable.get(t, RoundLoop.class.getClassLoader());
-      Class<?> type = t.getClass();
+  private static boolean isOutage(Execution.StepFailed failure) {
+    for (Throwable t : failure.causes()) {
       boolean planning = t instanceof Refusal || t instanceof ValidationException;
       if ((t instanceof SQLException e && SqlErrors.isTransient(e))
           || (planning && TABLE_IS_AWAY.matcher(String.valueOf(t.getMessage())).find())
-          || OUTAGES.stream().anyMatch(outage -> outage.isAssignableFrom(type))) {
+          || t instanceof RetriableException
+          || t instanceof NoResourceAvailableException) {
         return true;
       }
     }
-    return false;
+    return failure.lostPartOfFlink();
   }
 }

@@ -31,12 +31,14 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
     return kind == Kind.INSERT && !setup.endless();
   }
 
+  /** Whether it is a bounded INSERT that could leave other rows if it ran twice. */
+  boolean cannotRepeat() {
+    return isBoundedInsert() && setup.onFailure() == OnFailure.FAIL && usage.storesRows();
+  }
+
   /** Whether it is a bounded INSERT INTO that would add to its own rows if it ran again. */
   boolean appends() {
-    return isBoundedInsert()
-        && setup.onFailure() == OnFailure.FAIL
-        && statement.tokens().stream().anyMatch(token -> token.is("INTO"))
-        && usage.storesRows();
+    return cannotRepeat() && statement.tokens().stream().anyMatch(token -> token.is("INTO"));
   }
 
   /** Whether it appends, and commits all of its rows together so that a failure leaves none. */
