@@ -12,8 +12,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * {@code bin/bench sql [ROWS [copy|json|stream|report|backlog|rounds]...]}: scripts, from DDL to
- * last row.
+ * {@code bin/bench sql [ROWS [copy|json|stream|report|backlog|rounds|keys]...]}: scripts, from DDL
+ * to last row.
  */
 public final class Bench {
   private static final String COPY = "INSERT INTO dst SELECT * FROM src";
@@ -44,6 +44,7 @@ public final class Bench {
             case "report" -> report(flink, db);
             case "backlog" -> new StreamBench(flink, db, rows).inASmallHeap();
             case "rounds" -> RoundsBench.run(db, Math.min(200, rows));
+            case "keys" -> new KeysBench(db, rows).run();
             default -> throw new IllegalArgumentException("No such case: " + name);
           }
         }
