@@ -112,7 +112,7 @@ class AppendsIT {
     try (Connection blocker = db.connect()) {
       Sql.execute(blocker, "LOCK TABLES log READ");
       try (ChildProcess run = ChildProcess.java(SqlJob.class).args(rounds).start()) {
-        run.await("the first INSERT", () -> aSessionIs("Waiting for table metadata lock"));
+        run.await("the first INSERT", () -> db.hasSessionIn("Waiting for table metadata lock"));
         db.execute("RENAME TABLE src TO away");
         Sql.execute(blocker, "UNLOCK TABLES");
         run.awaitLine("round 1 failed, and will be tried again");
@@ -141,7 +141,7 @@ class AppendsIT {
     String[] round = db.args("--file", Scripts.file(ONE_ROW).toString(), "--rounds", "1");
     try (FlinkCluster cluster = FlinkCluster.start();
         ChildProcess client = cluster.run(round)) {
-      client.await("the commit", () -> aSessionIs(COMMITTING));
+      client.await("the commit", () -> db.hasSessionIn(COMMITTING));
       cluster.killTaskManager();
 
       assertThat(client.awaitExit()).isEqualTo(1);
@@ -154,7 +154,7 @@ class AppendsIT {
   private Scripts.Started killDuringCommit(String... options) {
     createTableWithSlowCommits();
     Scripts.Started run = scripts.start(Scripts.file(ONE_ROW), options);
-    Await.until("the commit", () -> aSessionIs(COMMITTING));
+    Await.until("the commit", () -> db.hasSessionIn(COMMITTING));
     db.killJobConnections();
     return run;
   }
@@ -162,12 +162,6 @@ class AppendsIT {
   /** A commit is then under way for a second before it answers. */
   private void createTableWithSlowCommits() {
     db.execute("CREATE TABLE t (n INT)").setGlobal("binlog_group_commit_sync_delay", 1_000_000);
-  }
-
-  private boolean aSessionIs(String inState) {
-    String sessions =
-        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = ?";
-    return db.query(sessions, inState).number() > 0;
   }
 
   @Test

@@ -78,14 +78,14 @@ class KilledScriptIT {
   @Tag(Tags.FAULTS)
   void committedRowsAreAddedAgainOnlyOnRequest(String killedIn) throws SQLException {
     String script = "INSERT INTO report SELECT * FROM today;\n" + COPY;
-    String committing =
-        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'waiting for handler commit'";
     // With this delay, a commit is under way for a second before it answers.
     db.setGlobal("binlog_group_commit_sync_delay", 1_000_000);
     try (Barrier barrier = Barrier.inTheScan(db);
         ChildProcess run = start(args(script))) {
       if (killedIn.equals("commit")) {
-        run.await("the commit", () -> db.query(committing).number() + db.count("report") > 0);
+        run.await(
+            "the commit",
+            () -> db.hasSessionIn("waiting for handler commit") || db.count("report") > 0);
       } else {
         barrier.awaitStop();
       }

@@ -164,6 +164,13 @@ public final class Database implements AutoCloseable {
     return jobSessions().rows().size();
   }
 
+  /** Whether a session on this database is in that state, as SHOW PROCESSLIST names it. */
+  public boolean hasSessionIn(String state) {
+    String sessions =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = ?";
+    return query(sessions, state).number() > 0;
+  }
+
   /** Kills every connection of the job's user, and returns how many there were. */
   public int killJobConnections() {
     return server.kill(jobSessions());

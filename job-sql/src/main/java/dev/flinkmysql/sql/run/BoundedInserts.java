@@ -17,8 +17,7 @@ import org.apache.flink.runtime.client.JobExecutionException;
  * and other sinks do not know of it, so for those it is created before the job starts.
  */
 record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
-  void runUnlessFinished(Step insert)
-      throws Execution.StepFailed, IOException, InterruptedException {
+  void runUnlessFinished(Step insert) throws StepFailed, IOException, InterruptedException {
     String place = insert.statement().place();
     if (journal.skips(insert)) {
       Progress.say(place + ": INSERT had finished in an earlier run, and is skipped.");
@@ -32,11 +31,11 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
     }
     try {
       execution.run(insert, sinkCreatesMarker ? marker : "");
-    } catch (Execution.StepFailed e) {
+    } catch (StepFailed e) {
       if (!sinkCreatesMarker && insert.usesOneTransaction() && !mayHaveCommitted(insert, e)) {
         journal.deleteCommitMarker(insert);
       }
-      throw new Execution.StepFailed(e.getMessage() + "\n" + whatAFailureLeaves(insert), e);
+      throw new StepFailed(e.getMessage() + "\n" + whatAFailureLeaves(insert), e);
     }
     journal.noteFinished(insert);
     double seconds = (System.nanoTime() - start) / 1e9;
@@ -47,12 +46,14 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
    * Only a failed job with one transaction is sure to leave no rows. A job goes on when its client
    * loses the cluster, and a commit goes on when its answer or its TaskManager is lost.
    */
-  static boolean mayHaveCommitted(Step insert, Execution.StepFailed failure) {
-    if (failure.has(WriteInDoubt.class) || failure.lostPartOfFlink()) {
+  static boolean mayHaveCommitted(Step insert, StepFailed failure) {
+    if (failure.isCausedBy(WriteInDoubt.class) || failure.lostPartOfFlink()) {
       return true;
     }
     boolean submitted = failure.getCause() instanceof ExecutionException;
-    return failure.has(JobExecutionException.class) ? !insert.usesOneTransaction() : submitted;
+    return failure.isCausedBy(JobExecutionException.class)
+        ? !insert.usesOneTransaction()
+        : submitted;
   }
 
   private static String whatAFailureLeaves(Step insert) {

@@ -6,65 +6,22 @@ import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.sql.write.TableSink;
 import java.io.PrintStream;
-import java.net.SocketException;
-import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeoutException;
 import java.util.function.BiFunction;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.ReadableConfig;
-import org.apache.flink.runtime.io.network.netty.exception.RemoteTransportException;
-import org.apache.flink.runtime.jobmaster.JobMasterException;
-import org.apache.flink.runtime.resourcemanager.exceptions.ResourceManagerException;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.types.Row;
-import org.apache.flink.util.FlinkExpectedException;
-import org.apache.flink.util.SerializedThrowable;
 
 /** The second pass through a script, or one round of it. Each step is awaited. */
 final class Execution {
-  /** A step has failed. The message is for the user, and the cause tells an outage. */
-  static final class StepFailed extends Exception {
-    private static final long serialVersionUID = 1L;
-
-    StepFailed(String message, Throwable cause) {
-      super(message, cause);
-    }
-
-    /** With those that came from a cluster in serialized form. */
-    List<Throwable> causes() {
-      List<Throwable> causes = new ArrayList<>();
-      for (Throwable cause = getCause(); cause != null; cause = cause.getCause()) {
-        cause = SerializedThrowable.get(cause, StepFailed.class.getClassLoader());
-        causes.add(cause);
-      }
-      return causes;
-    }
-
-    boolean has(Class<? extends Throwable> type) {
-      return causes().stream().anyMatch(type::isInstance);
-    }
-
-    /** Whether the client has lost the cluster, or the cluster has lost a TaskManager. */
-    boolean lostPartOfFlink() {
-      return !has(SQLException.class)
-          && (has(SocketException.class)
-              || has(TimeoutException.class)
-              || has(RemoteTransportException.class)
-              || has(JobMasterException.class)
-              || has(ResourceManagerException.class)
-              || has(FlinkExpectedException.class));
-    }
-  }
-
   private final Environments environments;
   private final BiFunction<Statement, Throwable, String> explain;
   private final PrintStream out;

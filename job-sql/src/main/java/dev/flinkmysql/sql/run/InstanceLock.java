@@ -65,7 +65,7 @@ final class InstanceLock implements AutoCloseable {
     InstanceLock lock = new InstanceLock(inserts, interval);
     try {
       lock.confirm();
-    } catch (Execution.StepFailed | Fatal e) {
+    } catch (StepFailed | Fatal e) {
       lock.close();
       throw new Refusal(String.valueOf(e.getMessage()));
     }
@@ -81,7 +81,7 @@ final class InstanceLock implements AutoCloseable {
   }
 
   /** Takes the locks again, since an outage may have ended their connection. */
-  void confirm() throws Execution.StepFailed {
+  void confirm() throws StepFailed {
     for (Target target : targets) {
       try {
         OptionalLong holder = target.session().call(connection -> take(connection, target));
@@ -91,7 +91,7 @@ final class InstanceLock implements AutoCloseable {
                   .formatted(target.table(), holder.getAsLong()));
         }
       } catch (SQLException e) {
-        throw new Execution.StepFailed(SqlErrors.explain(e, target.mysql()), e);
+        throw new StepFailed(SqlErrors.explain(e, target.mysql()), e);
       }
     }
   }

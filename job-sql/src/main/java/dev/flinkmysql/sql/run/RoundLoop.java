@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import java.io.IOException;
@@ -96,7 +97,7 @@ final class RoundLoop {
           execution.run(steps.get(next), "");
         }
       }
-    } catch (Execution.StepFailed e) {
+    } catch (StepFailed e) {
       String cause = String.valueOf(e.getMessage());
       if (steps.get(next).appends() && BoundedInserts.mayHaveCommitted(steps.get(next), e)) {
         throw new Fatal(
@@ -135,8 +136,8 @@ final class RoundLoop {
         .orElse("");
   }
 
-  private static boolean isOutage(Execution.StepFailed failure) {
-    for (Throwable t : failure.causes()) {
+  private static boolean isOutage(StepFailed failure) {
+    for (Throwable t : FailureText.chain(failure)) {
       boolean planning = t instanceof Refusal || t instanceof ValidationException;
       if ((t instanceof SQLException e && SqlErrors.isTransient(e))
           || (planning && TABLE_IS_AWAY.matcher(String.valueOf(t.getMessage())).find())

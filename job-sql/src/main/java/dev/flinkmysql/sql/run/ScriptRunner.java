@@ -140,7 +140,7 @@ public final class ScriptRunner implements AutoCloseable {
           execution.run(step, "");
         }
         stream.await();
-      } catch (Execution.StepFailed e) {
+      } catch (StepFailed e) {
         String committed = journal.committedAppends();
         if (stream.isEmpty() && committed.isEmpty()) {
           journal.delete();

@@ -31,7 +31,10 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
     return kind == Kind.INSERT && !setup.endless();
   }
 
-  /** Whether it is a bounded INSERT that could leave other rows if it ran twice. */
+  /**
+   * Whether it is a bounded INSERT whose target could hold other rows after two runs than after
+   * one.
+   */
   boolean cannotRepeat() {
     return isBoundedInsert() && setup.onFailure() == OnFailure.FAIL && usage.storesRows();
   }

@@ -167,9 +167,7 @@ class DirectWritersIT {
   }
 
   private void awaitState(String state) {
-    String waiting =
-        "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = ?";
-    Await.until(state, () -> db.query(waiting, state).number() > 0);
+    Await.until(state, () -> db.hasSessionIn(state));
   }
 
   private void changelog(String tables) {
