@@ -131,6 +131,35 @@ class InvisibleColumnsIT {
   }
 
   @Test
+  void aNaturalJoinThatWouldCompareAnInvisibleColumnIsRefusedWithAWayOn() {
+    db.execute("INSERT INTO archive VALUES ('tea', 1)");
+    String natural = "USE CATALOG mysql;\nSELECT t.n FROM today t NATURAL JOIN archive a";
+    String named = " WHERE t.note = 'hot'";
+
+    assertThat(scripts.refusal(natural + named)).contains("test.sql:2: ", "[note]", "JOIN ... ON");
+    assertThat(Scripts.rows(scripts.run(natural))).containsExactly(row(1));
+    String wayOn = natural.replace("NATURAL ", "") + " ON t.item = a.item AND t.n = a.n";
+    assertThat(Scripts.rows(scripts.run(wayOn + named))).containsExactly(row(1));
+  }
+
+  @Test
+  void aNaturalJoinOfOtherTablesRunsBesideAnInsertThatNamesAnInvisibleColumn() {
+    db.execute(
+        "CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE q LIKE p; CREATE TABLE shared LIKE p",
+        "INSERT INTO p VALUES (1), (2); INSERT INTO q VALUES (2), (3)");
+
+    scripts.run(
+        """
+        USE CATALOG mysql;
+        EXECUTE STATEMENT SET BEGIN
+        INSERT INTO shared SELECT p.id FROM p NATURAL JOIN q;
+        INSERT INTO archive SELECT * FROM today WHERE note = 'hot';
+        END""");
+
+    assertThat(db.table("shared")).hasRows(row(2));
+  }
+
+  @Test
   void anOverwriteReplacesTheVisibleColumns() {
     scripts.run("USE CATALOG mysql;\nINSERT OVERWRITE archive SELECT * FROM today");
 

@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.dialect;
 
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -35,12 +36,14 @@ public final class Stars {
   private Stars() {}
 
   /** The environment's catalogs must show the markers. Any mistake is left for Flink to report. */
-  public static Statement withoutInvisibleColumns(Statement statement, TableEnvironment tables) {
+  public static Statement withoutInvisibleColumns(
+      Statement statement, TableEnvironment tables, Usage usage) {
     Statement visible = statement;
     List<Fragment> fragments = Fragment.of(statement);
     // From the end, so that the offsets of the others stay true.
     for (int i = fragments.size() - 1; i >= 0; i--) {
       Fragment query = fragments.get(i);
+      refuseNaturalJoin(query, tables, usage);
       String expanded = hasStar(query.tokens()) ? expand(query.sql(), tables) : "";
       if (expanded.contains(MARKER)) {
         String sql =
@@ -54,6 +57,22 @@ public final class Stars {
       }
     }
     return visible;
+  }
+
+  /** A NATURAL JOIN compares all columns that two tables share. MySQL leaves invisible ones out. */
+  private static void refuseNaturalJoin(Fragment query, TableEnvironment tables, Usage usage) {
+    if (Fragment.indexOf(query.tokens(), "NATURAL") < 0) {
+      return;
+    }
+    List<String> shown = usage.invisibleColumnsShownDuring(() -> expand(query.sql(), tables));
+    if (!shown.isEmpty()) {
+      throw query
+          .statement()
+          .refusal(
+              query.start(),
+              "The script names the invisible columns %s, so Flink could compare them in this NATURAL JOIN, which MySQL does not. Write JOIN ... ON."
+                  .formatted(shown));
+    }
   }
 
   /** {@code TABLE t} is short for {@code SELECT * FROM t}. */

@@ -101,8 +101,9 @@ final class Rehearsal {
 
   private Statement withoutInvisibleColumns(Statement statement) {
     TableEnvironment tables = environments.get(plain());
-    environments.connectors().watch(Usage.markingInvisibleColumns());
-    return Stars.withoutInvisibleColumns(statement, tables);
+    Usage usage = Usage.markingInvisibleColumns();
+    environments.connectors().watch(usage);
+    return Stars.withoutInvisibleColumns(statement, tables, usage);
   }
 
   private Setup plain() {

@@ -116,6 +116,7 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
       schema.column(column.name(), key.contains(column.name()) ? type.notNull() : type);
       if (column.invisible()) {
         schema.withComment(Stars.INVISIBLE);
+        usage.get().noteShownInvisibleColumn(column.name());
       }
     }
     if (!key.isEmpty()) {

@@ -49,6 +49,7 @@ public final class Usage {
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
   private boolean marksInvisibleColumns;
+  private final List<String> shownInvisibleColumns = new ArrayList<>();
 
   /** For a statement that has no target. */
   public Usage() {
@@ -86,6 +87,18 @@ public final class Usage {
 
   public boolean marksInvisibleColumns() {
     return marksInvisibleColumns;
+  }
+
+  /** The catalog shows Flink an invisible column if the script names it. */
+  public void noteShownInvisibleColumn(String name) {
+    shownInvisibleColumns.add(name);
+  }
+
+  /** The invisible columns that the catalog shows Flink while {@code validation} runs. */
+  public List<String> invisibleColumnsShownDuring(Runnable validation) {
+    shownInvisibleColumns.clear();
+    validation.run();
+    return shownInvisibleColumns.stream().distinct().toList();
   }
 
   /** Whether the script asks for the types that the state of a format-1 savepoint has. */
