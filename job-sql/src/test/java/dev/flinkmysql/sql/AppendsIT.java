@@ -130,8 +130,25 @@ class AppendsIT {
     assertThat(run.end())
         .failsWithin(Duration.ofMinutes(1))
         .withThrowableThat()
-        .withMessageContaining(REFUSED);
+        .withMessageContaining(REFUSED)
+        .withMessageContaining("Remove the rows");
     assertThat(db.table("t")).eventuallyHasRows(row(1));
+
+    db.setGlobal("binlog_group_commit_sync_delay", 0).execute("DELETE FROM t");
+    scripts.run(ONE_ROW, "--rounds", "1");
+    assertThat(db.table("t")).hasRows(row(1));
+  }
+
+  @Test
+  void aJobThatIsCancelledDuringItsCommitIsNotRepeated() {
+    createTableWithSlowCommits();
+    Scripts.Started run = scripts.start(Scripts.file(ONE_ROW), args);
+    Await.until("the commit", () -> db.hasSessionIn(COMMITTING));
+    run.job().cancel();
+
+    assertThatThrownBy(run.end()::join).hasCauseInstanceOf(Fatal.class);
+    assertThat(db.table("t")).eventuallyHasRows(row(1));
+    assertThat(scripts.refusal(ONE_ROW, args)).contains(REFUSED);
   }
 
   @Test

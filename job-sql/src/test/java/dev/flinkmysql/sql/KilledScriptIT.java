@@ -189,9 +189,11 @@ class KilledScriptIT {
       }
       assertThat(db.count("dst")).isZero();
 
+      // The client cannot know that the cancel came before the commit, so this run needs --fresh.
+      String[] fresh = Stream.concat(Stream.of(args), Stream.of("--fresh")).toArray(String[]::new);
       RunningJob orphan;
       try (Barrier barrier = Barrier.inTheScan(db);
-          ChildProcess client = cluster.run(args)) {
+          ChildProcess client = cluster.run(fresh)) {
         orphan = cluster.job();
         barrier.awaitCopy();
         client.kill();

@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.ExecutionException;
+import org.apache.flink.runtime.client.JobCancellationException;
 import org.apache.flink.runtime.client.JobExecutionException;
 
 /**
@@ -43,11 +44,14 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
   }
 
   /**
-   * Only a failed job with one transaction is sure to leave no rows. A job goes on when its client
-   * loses the cluster, and a commit goes on when its answer or its TaskManager is lost.
+   * A job that has failed by itself, in its one transaction, is sure to leave no rows. But a job
+   * goes on when its client loses the cluster. And MySQL finishes a commit although its connection
+   * breaks, its TaskManager is lost or its job is cancelled.
    */
   static boolean mayHaveCommitted(Step insert, StepFailed failure) {
-    if (failure.isCausedBy(WriteInDoubt.class) || failure.lostPartOfFlink()) {
+    if (failure.isCausedBy(WriteInDoubt.class)
+        || failure.isCausedBy(JobCancellationException.class)
+        || failure.lostPartOfFlink()) {
       return true;
     }
     boolean submitted = failure.getCause() instanceof ExecutionException;

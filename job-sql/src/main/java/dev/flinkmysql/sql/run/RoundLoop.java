@@ -103,7 +103,8 @@ final class RoundLoop {
         throw new Fatal(
             cause
                 + "\nThis INSERT may have committed rows, and another try would add them twice."
-                + " Another run repeats the whole round, so look at the script's targets first.");
+                + " On a cluster, first make sure that its Flink job has ended."
+                + " Remove the rows that this round's INSERTs have added, and start the script again.");
       }
       if (!isOutage(e)) {
         throw new Fatal(cause);
