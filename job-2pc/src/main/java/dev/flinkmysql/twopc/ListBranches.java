@@ -2,7 +2,7 @@ package dev.flinkmysql.twopc;
 
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.mysql.MySql;
-import dev.flinkmysql.twopc.xa.Branches;
+import dev.flinkmysql.twopc.sink.Branches;
 import java.util.List;
 
 /** {@code bin/run 2pc branches}: what a job that did not stop cleanly has left prepared. */

@@ -3,8 +3,8 @@ package dev.flinkmysql.common.letters;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.flinkmysql.common.kafka.Message;
-import dev.flinkmysql.common.rows.BatchInsert;
 import dev.flinkmysql.common.values.ColumnValues;
+import dev.flinkmysql.common.write.BatchInsert;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;

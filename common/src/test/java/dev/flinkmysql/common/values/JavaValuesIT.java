@@ -10,7 +10,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.rows.BatchInsert;
+import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.math.BigDecimal;

@@ -4,7 +4,7 @@ import static org.apache.flink.configuration.CheckpointingOptions.ENABLE_UNALIGN
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Privilege;
-import dev.flinkmysql.common.rows.ChangeWriter;
+import dev.flinkmysql.common.write.ChangeWriter;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;

@@ -1,7 +1,6 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.Progress;
-import dev.flinkmysql.twopc.protocol.Committable;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;

@@ -6,7 +6,6 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.twopc.xa.Branches;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -6,7 +6,6 @@ import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
-import dev.flinkmysql.twopc.xa.Branches;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;

@@ -2,8 +2,6 @@ package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
-import dev.flinkmysql.twopc.writeahead.Staging;
-import dev.flinkmysql.twopc.xa.Branches;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -4,7 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.rows.BatchInsert;
+import dev.flinkmysql.common.write.BatchInsert;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.annotation.Internal;

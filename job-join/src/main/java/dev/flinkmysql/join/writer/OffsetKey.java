@@ -7,7 +7,7 @@ import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.rows.BatchInsert;
+import dev.flinkmysql.common.write.BatchInsert;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;

@@ -3,7 +3,7 @@ package dev.flinkmysql.periodic.bookkeeping;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.rows.Replacement;
+import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
 import java.sql.Connection;

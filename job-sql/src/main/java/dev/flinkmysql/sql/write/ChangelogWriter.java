@@ -1,8 +1,8 @@
 package dev.flinkmysql.sql.write;
 
 import dev.flinkmysql.common.mysql.SqlErrors;
-import dev.flinkmysql.common.rows.BatchInsert;
-import dev.flinkmysql.common.rows.Change;
+import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.Change;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;

@@ -1,7 +1,7 @@
 package dev.flinkmysql.sql.write;
 
-import dev.flinkmysql.common.rows.BatchInsert;
-import dev.flinkmysql.common.rows.Replacement;
+import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -6,7 +6,7 @@ import static org.apache.flink.table.factories.FactoryUtil.SINK_PARALLELISM;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.rows.Replacement;
+import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.twopc.connector.ExactlyOnceProvider;
 import dev.flinkmysql.twopc.connector.InsertTarget;

@@ -1,0 +1,328 @@
+package dev.flinkmysql.common.write;
+
+import static java.util.stream.Collectors.joining;
+
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Index;
+import dev.flinkmysql.common.mysql.NamedLock;
+import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TableWatch;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLIntegrityConstraintViolationException;
+import java.sql.SQLTransientException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a table equal to a set of rows, in one transaction. The rows first go to a TEMPORARY table,
+ * so their number is not limited by the heap, the binary log gets only what differs, and a failure
+ * or a kill leaves nothing behind. All calls use one connection; if it breaks, start over.
+ */
+@Internal
+public final class Replacement implements AutoCloseable {
+  private static final String SERIAL = "`(row)`";
+
+  /** The statements run over whole tables. */
+  private static final int STATEMENT_TIMEOUT_MILLIS = 3_600_000;
+
+  /** The number of rows that the table now has, and the number written to get there. */
+  public record Counts(long rows, long inserted, long updated, long deleted) {
+    public long written() {
+      return inserted + updated;
+    }
+  }
+
+  private final Connection connection;
+  private final Table target;
+  private final List<Column> columns;
+  private final Optional<Index> key;
+  private final TableName stage;
+
+  private Replacement(Connection connection, Table target, List<Column> columns) {
+    this.connection = connection;
+    this.target = target;
+    this.columns = columns;
+    key = key(target, columns);
+    stage = target.name().sibling("(new rows)");
+  }
+
+  /** Refuses a table that cannot be replaced, and an account that may not. */
+  public static void require(Connection connection, Table target, List<Column> columns)
+      throws SQLException {
+    Refusal.Causes causes = Refusal.collect();
+    causes.check(target::requireInnoDb);
+    Privilege[] needed =
+        key(target, columns).isPresent()
+            ? new Privilege[] {
+              Privilege.SELECT, Privilege.INSERT, Privilege.UPDATE, Privilege.DELETE
+            }
+            : new Privilege[] {Privilege.SELECT, Privilege.INSERT, Privilege.DELETE};
+    causes.check(() -> Privilege.require(connection, target, needed));
+    causes.check(() -> Privilege.requireTemporaryTables(connection, target.name().database()));
+    causes.throwIfAny();
+  }
+
+  /** Call it outside a transaction. A connection serves one replacement at a time. */
+  public static Replacement begin(Connection connection, Table target, List<Column> columns)
+      throws SQLException {
+    Replacement replacement = new Replacement(connection, target, columns);
+    replacement.createStage();
+    return replacement;
+  }
+
+  /** Where the new rows go, for a caller that writes them itself. */
+  public TableName stage() {
+    return stage;
+  }
+
+  public void add(List<@Nullable Object[]> rows) throws SQLException {
+    try {
+      new BatchInsert(stage, columns, List.of()).write(connection, rows);
+    } catch (SQLException e) {
+      String message = String.valueOf(e.getMessage()).replace(stage.name(), target.name().name());
+      throw SqlErrors.isFaultOfRow(e) && e.getErrorCode() != 0
+          ? new SQLException(message, e.getSQLState(), e.getErrorCode())
+          : e;
+    }
+  }
+
+  /** Runs {@link #apply} in a transaction of its own. Two replacements of a table take turns. */
+  public Counts commit() throws SQLException {
+    NamedLock turn = NamedLock.onTable(connection, "replace", target.name());
+    turn.await(connection);
+    String end = "ROLLBACK";
+    try {
+      Sql.execute(connection, "START TRANSACTION");
+      Counts counts = apply();
+      end = "COMMIT";
+      return counts;
+    } finally {
+      if (!connection.isClosed() || end.equals("COMMIT")) {
+        Sql.execute(connection, end);
+        turn.release(connection);
+      }
+    }
+  }
+
+  /** Changes the target in the caller's transaction. */
+  public Counts apply() throws SQLException {
+    TableWatch watch = new TableWatch(target);
+    Table now = watch.current(connection);
+    if (!watch.written(now, columns).equals(columns) || !key(now, columns).equals(key)) {
+      throw new SQLTransientException(
+          target.name() + " was altered while its new rows were collected. It is unchanged.");
+    }
+    int timeout = connection.getNetworkTimeout();
+    connection.setNetworkTimeout(Runnable::run, STATEMENT_TIMEOUT_MILLIS);
+    Counts counts = key.isPresent() ? writeDifferences(key.get()) : writeWhole();
+    connection.setNetworkTimeout(Runnable::run, timeout);
+    return counts;
+  }
+
+  /** Never throws: the temporary table ends with its connection at the latest. */
+  @Override
+  public void close() {
+    IOUtils.closeQuietly(this::dropStage);
+  }
+
+  /** A key that allows NULL comes last: a row with a NULL in it matches none, and is rewritten. */
+  private static Optional<Index> key(Table table, List<Column> columns) {
+    List<String> names = columns.stream().map(Column::name).toList();
+    return table.uniqueKeys().stream()
+        .filter(index -> index.plain() && names.containsAll(index.columns()))
+        .min(
+            Comparator.comparing(
+                index ->
+                    columns.stream()
+                        .anyMatch(c -> c.nullable() && index.columns().contains(c.name()))));
+  }
+
+  private void createStage() throws SQLException {
+    List<String> parts = new ArrayList<>(List.of(SERIAL + " BIGINT AUTO_INCREMENT PRIMARY KEY"));
+    for (Column column : columns) {
+      String collation = column.collation() == null ? "" : " COLLATE " + column.collation();
+      parts.add(column.sql() + " " + column.columnType() + collation + " NULL");
+    }
+    key.ifPresent(index -> parts.add("UNIQUE `key` (" + Sql.quote(index.columns()) + ")"));
+    dropStage();
+    // The rows may be slow to come, and the table would end with an idle connection.
+    Sql.execute(connection, "SET wait_timeout = 86400");
+    Sql.execute(
+        connection,
+        "CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB"
+            .formatted(stage.sql(), String.join(", ", parts)));
+  }
+
+  private void dropStage() throws SQLException {
+    Sql.execute(connection, "DROP TEMPORARY TABLE IF EXISTS " + stage.sql());
+  }
+
+  /** Deletes come first and inserts last, so that a unique value is free before it is taken. */
+  private Counts writeDifferences(Index index) throws SQLException {
+    String old = target.name().sql();
+    String same =
+        index.columns().stream()
+            .map(name -> "%s.%s = `(new)`.%2$s".formatted(old, Sql.quote(name)))
+            .collect(joining(" AND "));
+    String delete =
+        "DELETE FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s `(new)` WHERE %s)"
+            .formatted(old, stage.sql(), same);
+    String absent = "WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)".formatted(old, same);
+    if (refersToItself()) {
+      return writeTree(index, same, absent, delete);
+    }
+    long deleted = Sql.execute(connection, delete);
+    long updated = update(index, same);
+    return new Counts(countStaged(""), insert(absent), updated, deleted);
+  }
+
+  /** A row must have left its old parent before that goes, and takes its children with it. */
+  private Counts writeTree(Index index, String same, String absent, String delete)
+      throws SQLException {
+    Optional<Counts> early = moveToNewParents(index, same, absent);
+    long missing = countStaged(absent);
+    long deleted = Sql.execute(connection, delete);
+    if (countStaged(absent) > missing) {
+      throw new SQLIntegrityConstraintViolationException(
+          "%s refers to itself, and a row that stays would be deleted with its parent. Keep that parent in the result, or first give the row another"
+              .formatted(target.name()),
+          "23000",
+          MysqlErrorNumbers.ER_ROW_IS_REFERENCED_2);
+    }
+    long rows = countStaged("");
+    if (early.isPresent()) {
+      // A row with a NULL in its key matches none, so it has come and gone again.
+      long inserted = early.get().inserted() - missing + insert(absent);
+      // ON DELETE SET NULL may have changed rows that were already right.
+      long updated = early.get().updated() + update(index, same);
+      return new Counts(rows, inserted, updated, deleted - missing);
+    }
+    // The deletes may have freed a unique value that a new parent needs.
+    Optional<Counts> late = moveToNewParents(index, same, absent);
+    if (late.isPresent()) {
+      return new Counts(rows, late.get().inserted(), late.get().updated(), deleted);
+    }
+    long updated = update(index, same);
+    return new Counts(rows, insert(absent), updated, deleted);
+  }
+
+  /** Inserts, then updates. Empty, with nothing changed, if a constraint needs the usual order. */
+  private Optional<Counts> moveToNewParents(Index index, String same, String absent)
+      throws SQLException {
+    Sql.execute(connection, "SAVEPOINT unchanged");
+    try {
+      return Optional.of(new Counts(0, insert(absent), update(index, same), 0));
+    } catch (SQLIntegrityConstraintViolationException needsTheUsualOrder) {
+      Sql.execute(connection, "ROLLBACK TO unchanged");
+      return Optional.empty();
+    }
+  }
+
+  private long countStaged(String where) throws SQLException {
+    String count = "SELECT COUNT(*) FROM %s `(new)` %s".formatted(stage.sql(), where);
+    return Sql.query(connection, count, row -> row.getLong(1)).get(0);
+  }
+
+  private boolean refersToItself() throws SQLException {
+    String references =
+        "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = ? AND table_name = ?"
+            + " AND referenced_table_schema = table_schema AND referenced_table_name = table_name";
+    return !Sql.query(
+            connection, references, row -> true, target.name().database(), target.name().name())
+        .isEmpty();
+  }
+
+  /** Unique values that change places are first moved out of each other's way. */
+  private long update(Index index, String same) throws SQLException {
+    String old = target.name().sql();
+    String update = "UPDATE %s JOIN %s `(new)` ON %s SET ".formatted(old, stage.sql(), same);
+    String differences =
+        update
+            + columns.stream()
+                .map(c -> old + "." + c.sql() + " = `(new)`." + c.sql())
+                .collect(joining(", "))
+            + " WHERE "
+            + differ();
+    try {
+      return Sql.execute(connection, differences);
+    } catch (SQLIntegrityConstraintViolationException taken) {
+      List<Index> others = target.uniqueKeys().stream().filter(k -> !k.equals(index)).toList();
+      List<Column> changeable =
+          columns.stream().filter(c -> !index.columns().contains(c.name())).toList();
+      for (Column column : SpareValues.columns(others, changeable)) {
+        String spare = SpareValues.of(column, "`(new)`." + SERIAL).orElseThrow();
+        Sql.execute(
+            connection, update + old + "." + column.sql() + " = " + spare + " WHERE " + differ());
+      }
+      return Sql.execute(connection, differences);
+    }
+  }
+
+  /** Without a key there is no telling which row changed, only whether any did. */
+  private Counts writeWhole() throws SQLException {
+    List<String> wanted = checksum(stage);
+    long rows = Long.parseLong(wanted.get(0));
+    if (wanted.equals(checksum(target.name()))) {
+      return new Counts(rows, 0, 0, 0);
+    }
+    long deleted = Sql.execute(connection, "DELETE FROM " + target.name().sql());
+    return new Counts(rows, insert(""), 0, deleted);
+  }
+
+  private long insert(String where) throws SQLException {
+    String names = Sql.quote(columns.stream().map(Column::name).toList());
+    return Sql.execute(
+        connection,
+        "INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s `(new)` %4$s ORDER BY %5$s"
+            .formatted(target.name().sql(), names, stage.sql(), where, SERIAL));
+  }
+
+  /** The count, and a sum of the rows' hashes, in which equal rows do not cancel out. */
+  private List<String> checksum(TableName table) throws SQLException {
+    String values =
+        columns.stream()
+            .map(
+                c ->
+                    c.length() > 1_000 || c.length() + c.precision() == 0
+                        ? "SHA2(%s, 224)".formatted(exact("t", c))
+                        : exact("t", c))
+            .map(value -> "IFNULL(HEX(CAST(" + value + " AS BINARY)), '-')")
+            .collect(joining(", "));
+    String hash =
+        "CAST(CONV(LEFT(SHA2(CONCAT_WS(',', %s), 224), 16), 16, 10) AS UNSIGNED)".formatted(values);
+    return Sql.query(
+            connection,
+            "SELECT COUNT(*), IFNULL(SUM(%s), 0) FROM %s t".formatted(hash, table.sql()),
+            row -> List.of(row.getString(1), row.getString(2)))
+        .get(0);
+  }
+
+  private String differ() {
+    return columns.stream()
+        .map(c -> exact(target.name().sql(), c) + " <=> " + exact("`(new)`", c))
+        .collect(joining(" AND ", "NOT (", ")"));
+  }
+
+  /** The value in a form that no collation, time zone or rounding makes equal to another. */
+  private static String exact(String table, Column column) {
+    String value = table + "." + column.sql();
+    return switch (column.dataType()) {
+      case "timestamp" -> "UNIX_TIMESTAMP(" + value + ")";
+      case "float" -> "CAST(" + value + " AS DOUBLE)";
+      case "json" -> "CAST(" + value + " AS BINARY)";
+      default -> column.collation() == null ? value : "CAST(" + value + " AS BINARY)";
+    };
+  }
+}

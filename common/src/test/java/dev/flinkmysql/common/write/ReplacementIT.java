@@ -1,0 +1,161 @@
+package dev.flinkmysql.common.write;
+
+import static dev.flinkmysql.testkit.Row.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.Replacement.Counts;
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+@FlinkMySqlTest
+class ReplacementIT {
+  private Database db;
+
+  @BeforeEach
+  void grant(Database db) {
+    this.db = db.grant("SELECT, INSERT, UPDATE, DELETE, CREATE TEMPORARY TABLES");
+  }
+
+  @Test
+  void withAKeyOnlyTheRowsThatDifferAreWritten() throws SQLException {
+    db.execute(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9));
+        CREATE TABLE child (parent INT, FOREIGN KEY (parent) REFERENCES t (k) ON DELETE CASCADE);
+        INSERT INTO t VALUES (1, 'same'), (2, 'case'), (3, 'gone'), (5, NULL);
+        INSERT INTO child VALUES (1), (2);
+        """);
+    Object[][] rows = {{1L, "same"}, {2L, "CASE"}, {4L, "new"}, {5L, null}};
+
+    assertThat(replace(rows)).isEqualTo(new Counts(4, 1, 1, 1));
+    assertThat(replace(rows)).isEqualTo(new Counts(4, 0, 0, 0));
+
+    assertThat(db.table("t")).hasRows(row(1, "same"), row(2, "CASE"), row(4, "new"), row(5, null));
+    assertThat(db.count("child")).isEqualTo(2);
+  }
+
+  @Test
+  void withoutAKeyEqualRowsKeepTheirNumber() throws SQLException {
+    db.execute(
+        "CREATE TABLE t (f FLOAT, v JSON); INSERT t VALUES (16777216, '1'), (16777216, '1')");
+    Object[] other = {16777218.0, "1"};
+
+    assertThat(replace(new Object[][] {other, other})).isEqualTo(new Counts(2, 2, 0, 2));
+    assertThat(replace(new Object[][] {other, other})).isEqualTo(new Counts(2, 0, 0, 0));
+    assertThat(replace(new Object[][] {})).isEqualTo(new Counts(0, 0, 0, 2));
+  }
+
+  @Test
+  void uniqueValuesSwap() throws SQLException {
+    db.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, place TINYINT NOT NULL UNIQUE)",
+        "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)");
+
+    replace(new Object[][] {{1L, 2L}, {2L, 1L}, {3L, 4L}, {4L, 3L}});
+
+    assertThat(db.table("t")).hasRows(row(1, 2), row(2, 1), row(3, 4), row(4, 3));
+  }
+
+  @Test
+  void aRowThatLeavesAParentWhichVanishesKeepsItsChildren() throws SQLException {
+    db.execute(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES t (k) ON DELETE CASCADE);
+        CREATE TABLE child (parent INT, FOREIGN KEY (parent) REFERENCES t (k) ON DELETE CASCADE);
+        INSERT INTO t VALUES (1, NULL), (2, 1);
+        INSERT INTO child VALUES (2);
+        """);
+
+    replace(new Object[][] {{2L, 3L}, {3L, null}});
+
+    assertThat(db.table("t")).hasRows(row(2, 3), row(3, null));
+    assertThat(db.table("child")).hasRows(row(2));
+  }
+
+  @Test
+  void aRowThatStaysNeverGoesWithItsParent() throws SQLException {
+    db.execute(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, parent INT, place INT UNIQUE,
+          FOREIGN KEY (parent) REFERENCES t (k) ON DELETE CASCADE);
+        INSERT INTO t VALUES (1, NULL, 1), (2, 1, 2);
+        """);
+
+    // Row 2 keeps a parent that goes. Or its new parent can come only after the old one has gone.
+    for (Object[][] rows : new Object[][][] {{{2L, 1L, 2L}}, {{3L, null, 1L}, {2L, 3L, 2L}}}) {
+      assertThatThrownBy(() -> replace(rows)).hasMessageContaining("deleted with its parent");
+    }
+
+    assertThat(db.table("t")).hasRows(row(1, null, 1), row(2, 1, 2));
+
+    // The way on that the message names.
+    db.execute("UPDATE t SET parent = NULL WHERE k = 2");
+    replace(new Object[][] {{3L, null, 1L}, {2L, 3L, 2L}});
+    assertThat(db.table("t")).hasRows(row(2, 3, 2), row(3, null, 1));
+  }
+
+  @Test
+  void aParentThatGoesNeverLeavesANullInPlaceOfTheResultsValue() {
+    db.execute(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES t (k) ON DELETE SET NULL);
+        INSERT INTO t VALUES (1, NULL), (2, 1);
+        """);
+
+    assertThatThrownBy(() -> replace(new Object[][] {{2L, 1L}})).hasMessageContaining("t_ibfk_1");
+
+    assertThat(db.table("t")).hasRows(row(1, null), row(2, 1));
+  }
+
+  @Test
+  void aTreeTakesNullKeysAndReferencesToChangedValues() throws SQLException {
+    db.execute(
+        """
+        CREATE TABLE t (k INT, code INT, parent INT, UNIQUE a (k), UNIQUE b (code),
+          FOREIGN KEY (parent) REFERENCES t (code));
+        INSERT INTO t VALUES (1, 10, NULL);
+        """);
+
+    assertThat(replace(new Object[][] {{1L, 10L, null}, {null, null, 10L}}))
+        .isEqualTo(new Counts(2, 1, 0, 0));
+    assertThat(db.table("t")).hasRows(row(1, 10, null), row(null, null, 10));
+
+    replace(new Object[][] {{1L, 11L, null}, {2L, 20L, 11L}});
+    assertThat(db.table("t")).hasRows(row(1, 11, null), row(2, 20, 11));
+
+    db.execute("DELETE FROM t ORDER BY k DESC; INSERT INTO t VALUES (NULL, 20, NULL)");
+    replace(new Object[][] {{null, 20L, null}, {1L, 21L, 20L}});
+    assertThat(db.table("t")).hasRows(row(null, 20, null), row(1, 21, 20));
+  }
+
+  @Test
+  void aRejectedRowLeavesTheOldRows() {
+    db.execute("CREATE TABLE t (k INT PRIMARY KEY, v INT CHECK (v > 0)); INSERT t VALUES (1, 1)");
+
+    assertThatThrownBy(() -> replace(new Object[][] {{2L, 0L}})).hasMessageContaining("t_chk_1");
+    assertThatThrownBy(() -> replace(new Object[][] {{2L, 1L}, {2L, 2L}}))
+        .hasMessageContaining("Duplicate entry '2' for key 't.");
+
+    assertThat(db.table("t")).hasRows(row(1, 1));
+  }
+
+  private Counts replace(Object[][] rows) throws SQLException {
+    try (Connection connection = MySql.of(db.url(), db.username(), db.password()).connect()) {
+      Table table = Table.require(connection, new TableName(db.name(), "t"));
+      Replacement.require(connection, table, table.columns());
+      try (Replacement replacement = Replacement.begin(connection, table, table.columns())) {
+        replacement.add(List.of(rows));
+        return replacement.commit();
+      }
+    }
+  }
+}

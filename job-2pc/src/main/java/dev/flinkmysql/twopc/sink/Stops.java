@@ -1,0 +1,112 @@
+package dev.flinkmysql.twopc.sink;
+
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.launch.NewStart;
+import dev.flinkmysql.twopc.bookkeeping.Fence;
+import dev.flinkmysql.twopc.bookkeeping.Markers;
+import dev.flinkmysql.twopc.bookkeeping.SinkId;
+import java.io.Serializable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.apache.flink.annotation.Internal;
+
+/**
+ * The states in which going on would lose or duplicate rows, and what the user can do.
+ *
+ * @param keepsPositions whether MySQL alone says where the input goes on
+ */
+@Internal
+public record Stops(SinkId sink, boolean keepsPositions, Program program) implements Serializable {
+
+  /** What the user of a program can do. A message must name no option that the program lacks. */
+  public enum Program {
+    HAS_SINK_NAME("start the job under another sink.name"),
+    HAS_FORGET("run the command once with --forget, and then start the job without state"),
+    PLAIN("call MySqlSink.forget(name, target) once, and start the job without state");
+
+    private final String startOver;
+
+    Program(String startOver) {
+      this.startOver = startOver;
+    }
+  }
+
+  public String alreadyWritten() {
+    return """
+        Sink '%s' has already committed rows, and this start has no state that says which.
+        Nothing was written. Resume from the newest checkpoint or savepoint (%s).
+        To write the whole input again, empty the table and %s."""
+        .formatted(
+            sink.name(),
+            program == Program.PLAIN
+                ? "flink run -s, or the Flink setting execution.state-recovery.path"
+                : "the same state.dir, or flink run -s",
+            program.startOver);
+  }
+
+  /** Stops a run of this epoch, or one that restores its state, if the sink has started over. */
+  public void requireRemembered(Connection connection, long epoch) throws SQLException {
+    if (epoch < new Fence(sink).forgottenBefore(connection)) {
+      throw new Fatal(
+          """
+        Sink '%s' was told to forget its history, and this job's state is from before that. Going on
+        could write rows twice, so the job stops. Resume from the state of a later run, or start
+        without state: leave out the savepoint, and delete the state folder if the job has one."""
+              .formatted(sink.name()));
+    }
+  }
+
+  public Fatal staleRestore() {
+    return mismatch(
+        "has committed rows that are newer than the restored checkpoint, so going on would write them twice",
+        """
+        Nothing was written twice. Restore the newest checkpoint or savepoint. To write the whole input
+        again, empty the table and %s."""
+            .formatted(program.startOver));
+  }
+
+  public Fatal wentBack() {
+    return mismatch(
+        "finds that MySQL has gone back in time, as after a restored backup or a failover to a replica that lags",
+        """
+        Rows that the sink had committed may be missing from the table. Restore a savepoint that is
+        as old as MySQL, or empty the table and %s."""
+            .formatted(program.startOver));
+  }
+
+  public Fatal lost(Committable committable) {
+    return mismatch(
+        "cannot commit transaction %s: it was %s, or MySQL has gone back in time"
+            .formatted(
+                committable.first(),
+                committable.protocol() == Protocol.Kind.XA
+                    ? "rolled back"
+                    : "deleted from sink_staging"),
+        """
+        Up to %s records of a completed checkpoint are missing from the table; none is duplicated.
+        If a run has gone on from an earlier checkpoint since, resume that run. Otherwise empty the
+        table and %s.
+        To go on without those records, run this and resume:
+          %s;"""
+            .formatted(
+                committable.tally().records(),
+                program.startOver,
+                new Markers(sink).statementThatMarks(committable.last())));
+  }
+
+  public Fatal replaced() {
+    return new Fatal(
+        """
+        Another run has taken over sink '%s', so this one stops. Its uncommitted rows are
+        discarded. If both jobs are meant to run, give each its own %s."""
+            .formatted(
+                sink.name(),
+                program == Program.HAS_SINK_NAME ? "sink.name" : "name in MySqlSink.builder"));
+  }
+
+  /** Flink's state and MySQL disagree. With positions in MySQL, the state can simply go. */
+  private Fatal mismatch(String problem, String wayOn) {
+    String cause = "Sink '%s' %s.".formatted(sink.name(), problem);
+    return keepsPositions ? NewStart.withoutState(cause) : new Fatal(cause + "\n" + wayOn);
+  }
+}

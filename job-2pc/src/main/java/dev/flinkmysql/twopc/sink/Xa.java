@@ -1,0 +1,81 @@
+package dev.flinkmysql.twopc.sink;
+
+import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.twopc.bookkeeping.Markers;
+import dev.flinkmysql.twopc.bookkeeping.Positions;
+import dev.flinkmysql.twopc.bookkeeping.SinkId;
+import dev.flinkmysql.twopc.bookkeeping.TransactionId;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes straight into the target, in one XA branch for each checkpoint. A branch that breaks off
+ * cannot be resumed: the task fails, and Flink replays its rows from the last checkpoint.
+ */
+@Internal
+public final class Xa implements Protocol {
+  private record Branch(TransactionId id, Connection connection) {}
+
+  private final SinkId sink;
+  private final Branches branches;
+  private final Destination destination;
+  private @Nullable Branch open;
+
+  public Xa(SinkId sink, Destination destination) {
+    this.sink = sink;
+    this.destination = destination;
+    branches = new Branches(sink);
+  }
+
+  @Override
+  public int rowsPerBatch() {
+    return BatchInsert.ROWS_PER_STATEMENT;
+  }
+
+  @Override
+  public Tally write(WriterSession session, SinkBatch batch) throws SQLException {
+    if (open == null) {
+      open = begin(session, session.nextId());
+    }
+    if (batch.reached() != null) {
+      new Positions(sink).store(open.connection(), batch.reached(), open.id());
+    }
+    return destination.write(open.connection(), 1, index -> batch);
+  }
+
+  private Branch begin(WriterSession session, TransactionId id) throws SQLException {
+    return session.call(
+        connection -> {
+          branches.start(connection, id);
+          new Markers(sink).mark(connection, id);
+          return new Branch(id, connection);
+        });
+  }
+
+  @Override
+  public void prepare() throws SQLException {
+    if (open != null) {
+      branches.prepare(open.connection(), open.id());
+      open = null;
+    }
+  }
+
+  /** MySQL answers XAER_NOTA for a committed branch and for a lost one. The marker tells which. */
+  @Override
+  public Tally commit(CommitterSession committer, Committable committable) throws SQLException {
+    return committer
+        .session()
+        .call(
+            connection -> {
+              if (!committer.isPending(connection, committable, committable.first())) {
+                return Tally.NOTHING;
+              }
+              if (!branches.commit(connection, committable.first())) {
+                throw committer.stops().lost(committable);
+              }
+              return committable.tally();
+            });
+  }
+}
