@@ -39,7 +39,7 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
   }
 
   public String select() {
-    return columns.stream().map(Wire::select).collect(joining(", "));
+    return columns.stream().map(RawFormat::select).collect(joining(", "));
   }
 
   /** Reads the key from a row that begins with {@link #select}. */
@@ -81,7 +81,7 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
         .collect(joining(" OR ", "(", ")"));
   }
 
-  /** The key of a row that holds these columns, read by {@link Wire#select}. */
+  /** The key of a row that holds these columns, read by {@link RawFormat#select}. */
   public Key of(List<Column> rowColumns, byte[][] row) {
     return Key.of(columns.stream().map(c -> row[rowColumns.indexOf(c)]).toArray(byte[][]::new));
   }
@@ -115,14 +115,14 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
   }
 
   private String literal(Key key, int i) {
-    return Wire.literal(columns.get(i), key.values().get(i));
+    return RawFormat.literal(columns.get(i), key.values().get(i));
   }
 
   private String readable(Key key, int i) {
     Column column = columns.get(i);
     String text = new String(key.values().get(i).getBytes(ISO_8859_1), UTF_8);
     boolean printable =
-        Wire.of(column) == Wire.BYTES && column.charset() != null && text.matches("[^\\p{C}�]*");
+        RawFormat.of(column) == RawFormat.BYTES && column.charset() != null && text.matches("[^\\p{C}�]*");
     return printable ? "'" + text + "'" : literal(key, i);
   }
 }

@@ -3,7 +3,7 @@ package dev.flinkmysql.periodic.compare;
 import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import java.math.BigInteger;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
@@ -44,9 +44,9 @@ public final class RowHash {
       case "char", "varchar", "binary", "varbinary", "enum", "set" ->
           "LENGTH(" + name + "),CAST(" + name + " AS BINARY)";
       default ->
-          switch (Wire.of(column)) {
+          switch (RawFormat.of(column)) {
             case BYTES, JSON -> "SHA2(" + name + ", 256)";
-            default -> Wire.select(column);
+            default -> RawFormat.select(column);
           };
     };
   }

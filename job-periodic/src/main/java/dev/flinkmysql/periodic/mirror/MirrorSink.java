@@ -36,7 +36,7 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
     private final Counter rowsDeleted;
 
     /** Pages come table by table, so one writer is kept, with the bytes that it was made from. */
-    private @Nullable TableWriter writer;
+    private @Nullable RepairWriter writer;
 
     private byte[] tables = {};
     private long withdrawnFrom;
@@ -60,7 +60,7 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
       long attempt = context.timestamp();
       if (writer == null || !Arrays.equals(tables, repair.tables())) {
         tables = repair.tables();
-        writer = new TableWriter(TablePair.fromBytes(tables), endpoints, log, deletes);
+        writer = new RepairWriter(TablePair.fromBytes(tables), endpoints, log, deletes);
         withdrawnFrom = 0;
       }
       if (attempt == withdrawnFrom) {
@@ -71,7 +71,7 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
         Writes writes = writer.apply(attempt, repair.step(), Arrays.asList(repair.rows()));
         rowsWritten.inc(writes.written());
         rowsDeleted.inc(writes.deleted());
-      } catch (Fatal | TableWriter.ValueTaken e) {
+      } catch (Fatal | RepairWriter.ValueTaken e) {
 
         log.withdraw(endpoints.target(), attempt, pair, e);
         withdrawnFrom = attempt;

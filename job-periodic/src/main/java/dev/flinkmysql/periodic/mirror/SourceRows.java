@@ -8,7 +8,7 @@ import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Streaming;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.compare.RowHash;
 import dev.flinkmysql.periodic.schema.Layout;
@@ -57,7 +57,7 @@ record SourceRows(SourceTable table, List<Layout> assumed, Endpoint server) {
     String sql =
         "SELECT %s, %s FROM %s WHERE %s"
             .formatted(
-                table.columns().stream().map(Wire::select).collect(joining(", ")),
+                table.columns().stream().map(RawFormat::select).collect(joining(", ")),
                 hashed ? RowHash.of(table.columns()) : "NULL",
                 table.from(),
                 where);

@@ -6,7 +6,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.sql.Connection;
@@ -49,7 +49,7 @@ record TargetRows(TablePair tables, Endpoint server) {
     for (byte[][] row : rows) {
       @Nullable Object[] values = new Object[positions.length];
       for (int i = 0; i < values.length; i++) {
-        values[i] = Wire.value(columns.get(positions[i]), row[positions[i]]);
+        values[i] = RawFormat.value(columns.get(positions[i]), row[positions[i]]);
       }
       converted.add(values);
     }
@@ -78,7 +78,7 @@ record TargetRows(TablePair tables, Endpoint server) {
    */
   List<Column> uncertainColumns() {
     return mirrored()
-        .filter(c -> Wire.of(c) == Wire.JSON || c.generated() || c.columnType().contains("?"))
+        .filter(c -> RawFormat.of(c) == RawFormat.JSON || c.generated() || c.columnType().contains("?"))
         .toList();
   }
 
@@ -105,7 +105,7 @@ record TargetRows(TablePair tables, Endpoint server) {
       settings.add("time_zone = '" + zone.getId().replace("Z", "+00:00") + "'");
     }
     if (hasInvalidEnum(rows)) {
-      settings.add("sql_mode = " + Wire.LAX_MODE);
+      settings.add("sql_mode = " + RawFormat.LAX_MODE);
     }
     if (settings.isEmpty()) {
       write.run();
@@ -129,7 +129,7 @@ record TargetRows(TablePair tables, Endpoint server) {
                 .formatted(which, tables.target().name()));
     for (Column column : uncertainColumns()) {
       problem.append(
-          Wire.of(column) == Wire.JSON
+          RawFormat.of(column) == RawFormat.JSON
               ? "%nIf %s holds a DECIMAL such as 1.50, which would arrive as 1.5, store it as a string."
                   .formatted(column.sql())
               : "%nCompare the definitions of %s.".formatted(column.sql()));

@@ -6,7 +6,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -25,14 +25,14 @@ import java.util.Set;
 record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
 
   /** Rows to write together, as the source has them at one moment, and keys that it lacks. */
-  record Knot(List<byte[][]> rows, List<Key> gone) {}
+  record RelatedRows(List<byte[][]> rows, List<Key> gone) {}
 
   /** The target's unique keys, other than the one by which rows are found. */
   static List<Index> furtherKeys(Table target) {
     return target.uniqueKeys().stream().skip(1).toList();
   }
 
-  Knot around(List<Key> keys) {
+  RelatedRows around(List<Key> keys) {
     return source
         .server()
         .transaction(
@@ -48,7 +48,7 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
                 next = holders(read).stream().filter(asked::add).toList();
               }
               asked.removeAll(rows.keySet());
-              return new Knot(List.copyOf(rows.values()), List.copyOf(asked));
+              return new RelatedRows(List.copyOf(rows.values()), List.copyOf(asked));
             });
   }
 
@@ -81,7 +81,7 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
         return Optional.empty();
       }
       Column column = columns.get(position);
-      String value = Wire.literal(column, new String(row[position], StandardCharsets.ISO_8859_1));
+      String value = RawFormat.literal(column, new String(row[position], StandardCharsets.ISO_8859_1));
       terms.add(
           part.prefix() == 0
               ? column.sql() + " = " + value

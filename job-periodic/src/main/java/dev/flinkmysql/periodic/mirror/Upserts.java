@@ -8,7 +8,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -32,7 +32,7 @@ final class Upserts {
   private final TableName target;
   private final List<Column> columns;
   private final int[] positions;
-  private final Wire[] wires;
+  private final RawFormat[] formats;
   private final boolean withOffsets;
   private final Map<Integer, String> sqlByRows = new HashMap<>();
 
@@ -41,7 +41,7 @@ final class Upserts {
     target = rows.tables().target().name();
     columns = rows.written();
     positions = rows.positions();
-    wires = columns.stream().map(Wire::of).toArray(Wire[]::new);
+    formats = columns.stream().map(RawFormat::of).toArray(RawFormat[]::new);
     withOffsets = rows.needsServersClock();
   }
 
@@ -61,12 +61,12 @@ final class Upserts {
           connection.prepareStatement(sqlByRows.computeIfAbsent(count, this::sql))) {
         int parameter = 1;
         for (byte[][] row : rows.subList(from, from + count)) {
-          for (int i = 0; i < wires.length; i++) {
+          for (int i = 0; i < formats.length; i++) {
             byte[] value = row[positions[i]];
-            wires[i].bind(
+            formats[i].bind(
                 statement,
                 parameter++,
-                withOffsets ? Wire.withOffset(columns.get(i), value) : value);
+                withOffsets ? RawFormat.withOffset(columns.get(i), value) : value);
           }
         }
         statement.executeUpdate();
@@ -76,7 +76,7 @@ final class Upserts {
   }
 
   private int rowsThatFit(TableKey key, List<byte[][]> rows, long packet) {
-    int most = Math.min(rows.size(), Math.max(1, VALUES_PER_STATEMENT / wires.length));
+    int most = Math.min(rows.size(), Math.max(1, VALUES_PER_STATEMENT / formats.length));
     int count = 0;
     long bytes = 0;
     while (count < most && (bytes += SourceRows.bytesIn(rows.get(count))) < packet) {
@@ -100,7 +100,7 @@ final class Upserts {
    * row alias, which costs the server a seventh more time.
    */
   private String sql(int rows) {
-    String row = Arrays.stream(wires).map(Wire::placeholder).collect(joining(",", "(", ")"));
+    String row = Arrays.stream(formats).map(RawFormat::placeholder).collect(joining(",", "(", ")"));
     return "INSERT INTO %s (%s) VALUES %s ON DUPLICATE KEY UPDATE %s"
         .formatted(
             target.sql(),

@@ -6,7 +6,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -50,7 +50,7 @@ public final class Alteration {
         execute(connection, fit.alter());
       } else {
         // Old values need not fit the new type: the source has others, and the round copies them.
-        Sql.execute(connection, "SET sql_mode = " + Wire.LAX_MODE);
+        Sql.execute(connection, "SET sql_mode = " + RawFormat.LAX_MODE);
         convertOrRemake(connection, fit);
       }
     } catch (SQLException e) {

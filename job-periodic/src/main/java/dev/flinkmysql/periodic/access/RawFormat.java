@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * No value becomes a Java number, date or string, since each of those damages something.
  */
 @Internal
-public enum Wire {
+public enum RawFormat {
   /** Integers, DECIMAL and DOUBLE print exactly. */
   NUMBER("%s", "?"),
   /** A FLOAT prints six digits, so it travels as the DOUBLE that it equals. */
@@ -36,12 +36,12 @@ public enum Wire {
   private final String select;
   private final String placeholder;
 
-  Wire(String select, String placeholder) {
+  RawFormat(String select, String placeholder) {
     this.select = select;
     this.placeholder = placeholder;
   }
 
-  public static Wire of(Column column) {
+  public static RawFormat of(Column column) {
     return switch (column.dataType()) {
       case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "double" -> NUMBER;
       case "float" -> FLOAT;
@@ -99,8 +99,8 @@ public enum Wire {
 
   /** One value of a {@link Key}, as a constant that MySQL compares by the column's own rules. */
   public static String literal(Column column, String value) {
-    Wire wire = of(column);
-    if (wire == BYTES) {
+    RawFormat format = of(column);
+    if (format == BYTES) {
       String hex = "x'" + HexFormat.of().formatHex(value.getBytes(ISO_8859_1)) + "'";
       return column.charset() == null ? hex : "_" + column.charset() + " " + hex;
     }
@@ -111,6 +111,6 @@ public enum Wire {
     if (column.dataType().equals("time")) {
       return "CAST('" + value + "' AS TIME(6))";
     }
-    return wire == TEMPORAL ? "'" + value + "'" : value;
+    return format == TEMPORAL ? "'" + value + "'" : value;
   }
 }

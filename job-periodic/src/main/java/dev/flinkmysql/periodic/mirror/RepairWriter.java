@@ -14,7 +14,7 @@ import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.access.Wire;
+import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
 import dev.flinkmysql.periodic.bookkeeping.RoundReplacement;
@@ -30,11 +30,11 @@ import org.apache.flink.util.function.ThrowingRunnable;
 import org.jspecify.annotations.Nullable;
 
 /** Applies repairs to one target, each in a transaction that counts only in its own attempt. */
-final class TableWriter {
+final class RepairWriter {
   private static final int DUPLICATE_KEY = 1062;
 
   /** Another subtask may move the same unique values meanwhile. */
-  private static final int TRIES_AT_A_KNOT = 3;
+  private static final int TRIES_WITH_RELATED_ROWS = 3;
 
   /** A unique key of the target rejects what the source holds. */
   static final class ValueTaken extends RuntimeException {
@@ -56,7 +56,7 @@ final class TableWriter {
   private @Nullable RoundReplacement replacement;
   private BigInteger hashOfReplacement = BigInteger.ZERO;
 
-  TableWriter(TablePair tables, Endpoints endpoints, RoundLog log, boolean deletes) {
+  RepairWriter(TablePair tables, Endpoints endpoints, RoundLog log, boolean deletes) {
     this.tables = tables;
     this.log = log;
     this.deletes = deletes;
@@ -103,15 +103,15 @@ final class TableWriter {
   }
 
   private Writes write(long attempt, List<byte[][]> rows) {
-    UniqueValues.Knot knot = new UniqueValues.Knot(rows, List.of());
+    UniqueValues.RelatedRows related = new UniqueValues.RelatedRows(rows, List.of());
     for (int tries = 0; ; tries++) {
       try {
-        return commit(attempt, knot.rows(), deletes ? knot.gone() : List.of());
+        return commit(attempt, related.rows(), deletes ? related.gone() : List.of());
       } catch (ValueTaken e) {
-        if (tries == TRIES_AT_A_KNOT) {
+        if (tries == TRIES_WITH_RELATED_ROWS) {
           throw e;
         }
-        knot =
+        related =
             new UniqueValues(key(), source, target).around(rows.stream().map(this::keyOf).toList());
       }
     }
@@ -189,7 +189,7 @@ final class TableWriter {
   private void check(Connection connection, List<byte[][]> rows) throws SQLException {
     for (byte[][] row : target.lacking(connection, key(), rows)) {
       // MySQL skips an update that only changes JSON 1 into 1.0, so the old value is spoilt first.
-      for (Column json : target.written().stream().filter(c -> Wire.of(c) == Wire.JSON).toList()) {
+      for (Column json : target.written().stream().filter(c -> RawFormat.of(c) == RawFormat.JSON).toList()) {
         Sql.execute(
             connection,
             "UPDATE %s SET %s = JSON_ARRAY(%2$s) WHERE %s"
