@@ -2,7 +2,7 @@ package dev.flinkmysql.twopc;
 
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.mysql.MySql;
-import dev.flinkmysql.twopc.sink.Branches;
+import dev.flinkmysql.twopc.sink.XaBranches;
 import java.util.List;
 
 /** {@code bin/run 2pc branches}: what a job that did not stop cleanly has left prepared. */
@@ -11,12 +11,12 @@ final class ListBranches {
 
   static void print(Options options) {
     String name = SinkOptions.name(options);
-    Branches branches = new Branches(SinkOptions.history(options).sink());
+    XaBranches branches = new XaBranches(SinkOptions.history(options).sink());
     List<String> xids =
         MySql.from(options)
             .check(
                 connection -> {
-                  Branches.requirePrivilege(connection);
+                  XaBranches.requirePrivilege(connection);
                   return branches.prepared(connection).stream().map(branches::xid).toList();
                 });
     if (xids.isEmpty()) {

@@ -28,14 +28,14 @@ import org.jspecify.annotations.Nullable;
  * @param start where the source begins: the stored positions or, in a first run, {@code
  *     kafka.start}
  * @param stored the positions that MySQL held for this topic
- * @param obstacle why only a run with state can go on, or null
+ * @param whyStateIsNeeded why only a run with state can go on, or null
  * @param newTopic whether the user has named this topic as a new one, and no run has read it yet
  * @param requiredColumns the target's columns that had no default in the first run, if recorded
  */
 public record Bookmark(
     TopicPositions start,
     Map<Integer, Long> stored,
-    @Nullable String obstacle,
+    @Nullable String whyStateIsNeeded,
     boolean newTopic,
     @Nullable List<String> requiredColumns)
     implements Serializable {
@@ -75,7 +75,7 @@ public record Bookmark(
         start.next().entrySet().stream()
             .mapToLong(next -> next.getValue() - stored.getOrDefault(next.getKey(), 0L))
             .summaryStatistics();
-    return obstacle == null
+    return whyStateIsNeeded == null
         && !stored.isEmpty()
         && (ahead.getMin() < 0 || (ahead.getMax() == 0 && !compacted));
   }

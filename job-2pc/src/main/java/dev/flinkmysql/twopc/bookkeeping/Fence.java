@@ -22,18 +22,18 @@ public final class Fence {
   private static final int FORGOTTEN = -1;
 
   private final SinkId sink;
-  private final SinkTable table;
+  private final BookkeepingTable table;
 
   public Fence(SinkId sink) {
     this.sink = sink;
     table =
-        new SinkTable(
+        new BookkeepingTable(
             sink,
             "sink_writers",
             "subtask INT NOT NULL, epoch BIGINT NOT NULL, PRIMARY KEY (sink, subtask)");
   }
 
-  public SinkTable table() {
+  public BookkeepingTable table() {
     return table;
   }
 

@@ -18,7 +18,7 @@ public final class Markers {
     markers = new TransactionTable(sink, "sink_markers", "");
   }
 
-  public SinkTable table() {
+  public BookkeepingTable table() {
     return markers.table();
   }
 

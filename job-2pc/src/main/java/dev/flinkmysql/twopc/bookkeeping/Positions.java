@@ -43,14 +43,14 @@ public final class Positions {
   record Reading(String topicId, boolean complete, @Nullable String requiredColumns) {}
 
   private final SinkId sink;
-  private final SinkTable positions;
-  private final SinkTable topics;
+  private final BookkeepingTable positions;
+  private final BookkeepingTable topics;
 
   public Positions(SinkId sink) {
     this.sink = sink;
     // A position is a new row, because an update would wait for the prepared branch before it.
     positions =
-        new SinkTable(
+        new BookkeepingTable(
             sink,
             "sink_positions",
             """
@@ -60,7 +60,7 @@ public final class Positions {
             PRIMARY KEY (sink, topic_id, kafka_partition, next_offset)"""
                 .formatted(TOPIC_ID));
     topics =
-        new SinkTable(
+        new BookkeepingTable(
             sink,
             "sink_topics",
             """
@@ -69,7 +69,7 @@ public final class Positions {
                 .formatted(TOPIC_ID));
   }
 
-  public List<SinkTable> tables() {
+  public List<BookkeepingTable> tables() {
     return List.of(positions, topics);
   }
 

@@ -14,13 +14,13 @@ import org.apache.flink.annotation.Internal;
  * whole key, since a locking scan would run into a prepared branch's marker.
  */
 @Internal
-public record TransactionTable(SinkTable table) {
+public record TransactionTable(BookkeepingTable table) {
   private static final String KEY =
       " WHERE sink = ? AND subtask = ? AND epoch = ? AND sequence = ?";
 
   public TransactionTable(SinkId sink, String name, String moreColumns) {
     this(
-        new SinkTable(
+        new BookkeepingTable(
             sink,
             name,
             """

@@ -26,7 +26,7 @@ public record ChangeDestination(
     implements Destination {
 
   @Override
-  public Tally write(Connection connection, int count, Batches batches) throws SQLException {
+  public RowCounts write(Connection connection, int count, Batches batches) throws SQLException {
     List<Column> now = writer.currentColumns(connection);
     long[] sizes = new long[count];
     try {
@@ -44,7 +44,7 @@ public record ChangeDestination(
       }
       throw e;
     }
-    return new Tally(LongStream.of(sizes).sum(), 0);
+    return new RowCounts(LongStream.of(sizes).sum(), 0);
   }
 
   public static Fatal rejected(TableName table, String reason) {

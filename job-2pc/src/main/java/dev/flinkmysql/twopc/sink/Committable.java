@@ -25,7 +25,7 @@ public record Committable(
     Protocol.Kind protocol,
     TransactionId first,
     int transactions,
-    Tally tally,
+    RowCounts counts,
     List<TransactionId> after,
     List<TransactionId> replayed,
     @Nullable TopicPositions firstOffsets) {
@@ -41,8 +41,8 @@ public record Committable(
     out.writeUTF(protocol.name());
     out.writeUTF(first.toString());
     out.writeInt(transactions);
-    out.writeLong(tally.rows());
-    out.writeLong(tally.deadLetters());
+    out.writeLong(counts.rows());
+    out.writeLong(counts.deadLetters());
     TransactionId.writeAll(out, after);
     TransactionId.writeAll(out, replayed);
     Offsets.write(out, firstOffsets);
@@ -53,7 +53,7 @@ public record Committable(
         Protocol.Kind.valueOf(in.readUTF()),
         TransactionId.parse(in.readUTF()),
         in.readInt(),
-        new Tally(in.readLong(), in.readLong()),
+        new RowCounts(in.readLong(), in.readLong()),
         version == 1 ? List.of() : TransactionId.readAll(in),
         version == 1 ? List.of() : TransactionId.readAll(in),
         version == 1 ? null : Offsets.read(in));

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A committer's way to MySQL, and the question that each of its steps begins with. */
 @Internal
-public record CommitterSession(Session session, Stops stops) {
+public record CommitterSession(Session session, RecoveryErrors errors) {
 
   /**
    * Whether the transaction is still to be committed. Stops the job unless MySQL holds all that
@@ -23,15 +23,15 @@ public record CommitterSession(Session session, Stops stops) {
    */
   public boolean isPending(Connection connection, Committable committable, TransactionId id)
       throws SQLException {
-    stops.sink().committingLock(id.subtask()).seize(connection);
-    List<TransactionId> markers = new Markers(stops.sink()).committed(connection);
+    errors.sink().committingLock(id.subtask()).seize(connection);
+    List<TransactionId> markers = new Markers(errors.sink()).committed(connection);
     if (markers.stream().anyMatch(m -> m.subtask() == id.subtask() && m.epoch() > id.epoch())) {
-      throw stops.staleRestore();
+      throw errors.staleRestore();
     }
     boolean isFirst = id.equals(committable.first());
     if (!committable.after().stream().allMatch(earlier -> earlier.isCommitted(markers))
         || !(isFirst || id.plus(-1).isCommitted(markers))) {
-      throw stops.wentBack();
+      throw errors.wentBack();
     }
     if (id.isCommitted(markers)) {
       return false;
@@ -47,13 +47,13 @@ public record CommitterSession(Session session, Stops stops) {
       throws SQLException {
     if (firstOffsets != null) {
       Map<Integer, Long> stored =
-          new Positions(stops.sink()).read(connection, firstOffsets.topicId());
+          new Positions(errors.sink()).read(connection, firstOffsets.topicId());
       firstOffsets
           .next()
           .forEach(
               (partition, first) -> {
                 if (first < stored.getOrDefault(partition, 0L)) {
-                  throw stops.staleRestore();
+                  throw errors.staleRestore();
                 }
               });
     }

@@ -15,5 +15,5 @@ public sealed interface Destination extends Serializable permits RowDestination,
     SinkBatch read(int index) throws SQLException;
   }
 
-  Tally write(Connection connection, int count, Batches batches) throws SQLException;
+  RowCounts write(Connection connection, int count, Batches batches) throws SQLException;
 }

@@ -49,7 +49,7 @@ final class MySqlCommitter implements Committer<Committable> {
       throw SqlErrors.failure(e, plan.mysql());
     }
     session = plan.openSession(context.metricGroup());
-    committer = new CommitterSession(session, plan.stops());
+    committer = new CommitterSession(session, plan.errors());
   }
 
   @Override
@@ -76,11 +76,11 @@ final class MySqlCommitter implements Committer<Committable> {
       long epoch =
           session.call(
               connection -> {
-                plan.stops().requireRemembered(connection, id.epoch());
+                plan.errors().requireRemembered(connection, id.epoch());
                 return new Fence(plan.sink()).epochs(connection).getOrDefault(id.subtask(), 0L);
               });
       if (id.afterCheckpoint() >= restoredCheckpoint && epoch > id.epoch()) {
-        throw plan.stops().replaced();
+        throw plan.errors().replaced();
       }
       throw stop;
     }
@@ -107,7 +107,7 @@ final class MySqlCommitter implements Committer<Committable> {
       new Uncommitted(plan.sink()).discardIf(connection, replayed);
     }
     if (markers.committed(connection).stream().anyMatch(replayed)) {
-      throw plan.stops().staleRestore();
+      throw plan.errors().staleRestore();
     }
     return true;
   }
@@ -124,7 +124,7 @@ final class MySqlCommitter implements Committer<Committable> {
     return true;
   }
 
-  private void report(Committable committable, Tally written) {
+  private void report(Committable committable, RowCounts written) {
     rowsCommitted.inc(written.rows());
     deadLetters.inc(written.deadLetters());
     if (written.records() > 0 && !plan.quiet()) {

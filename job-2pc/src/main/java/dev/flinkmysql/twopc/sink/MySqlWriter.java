@@ -28,9 +28,9 @@ final class MySqlWriter<T>
   private List<TransactionId> earlier = List.of();
 
   private boolean beforeFirstBarrier = true;
-  private List<TransactionId> spared;
+  private List<TransactionId> discardAtCommit;
   private long firstUnprepared = 1;
-  private Tally written = Tally.NOTHING;
+  private RowCounts written = RowCounts.ZERO;
 
   MySqlWriter(
       SinkPlan plan,
@@ -39,10 +39,10 @@ final class MySqlWriter<T>
       Collection<WriterState> states)
       throws IOException {
     this.plan = plan;
-    Takeover.Result start;
+    WriterRecovery.Result start;
     long packet;
     try (Connection connection = plan.connectAndCreateTables()) {
-      start = new Takeover(plan, context, states).run(connection);
+      start = new WriterRecovery(plan, context, states).run(connection);
       packet = Requirements.largestPacket(connection);
     } catch (SQLException e) {
       throw SqlErrors.failure(e, plan.mysql());
@@ -50,12 +50,12 @@ final class MySqlWriter<T>
       Thread.currentThread().interrupt();
       throw new IOException(e);
     }
-    spared = start.spared();
+    discardAtCommit = start.discardAtCommit();
     protocol = plan.open(plan.protocol());
     session =
         new WriterSession(
             plan.openSession(context.metricGroup()),
-            plan.stops(),
+            plan.errors(),
             new TransactionId(
                 context.getTaskInfo().getIndexOfThisSubtask(),
                 start.epoch(),
@@ -111,7 +111,7 @@ final class MySqlWriter<T>
             transactions,
             written,
             earlier,
-            spared,
+            discardAtCommit,
             batches.takeFirstOffsets());
     if (transactions > 0) {
       earlier =
@@ -119,8 +119,8 @@ final class MySqlWriter<T>
               Stream.concat(earlier.stream(), Stream.of(prepared.last())), TransactionId.ORDER);
     }
     firstUnprepared += transactions;
-    written = Tally.NOTHING;
-    spared = List.of();
+    written = RowCounts.ZERO;
+    discardAtCommit = List.of();
     return List.of(prepared);
   }
 

@@ -18,12 +18,12 @@ public interface Protocol {
   int rowsPerBatch();
 
   /** Puts a batch where no reader sees it yet. */
-  Tally write(WriterSession session, SinkBatch batch) throws SQLException;
+  RowCounts write(WriterSession session, SinkBatch batch) throws SQLException;
 
   /** Phase one, at the barrier: makes all that was written since the last one survive any crash. */
   void prepare() throws SQLException;
 
   /** Phase two: makes it visible, and returns what was not visible before. Can be repeated. */
-  Tally commit(CommitterSession session, Committable committable)
+  RowCounts commit(CommitterSession session, Committable committable)
       throws SQLException, InterruptedException;
 }

@@ -108,7 +108,7 @@ final class Requirements {
   }
 
   static void xa(Connection connection) throws SQLException {
-    Branches.requirePrivilege(connection);
+    XaBranches.requirePrivilege(connection);
     if (!Sql.query(connection, "SELECT @@xa_detach_on_prepare", row -> row.getBoolean(1)).get(0)) {
       throw new Refusal(
           """

@@ -13,8 +13,8 @@ import org.apache.flink.annotation.Internal;
 public record RowDestination(MessageInsert insert, boolean fromSql) implements Destination {
 
   @Override
-  public Tally write(Connection connection, int count, Batches batches) throws SQLException {
-    Tally written = Tally.NOTHING;
+  public RowCounts write(Connection connection, int count, Batches batches) throws SQLException {
+    RowCounts written = RowCounts.ZERO;
     for (int i = 0; i < count; i++) {
       SinkBatch batch = batches.read(i);
       if (!batch.deletes().isEmpty()) {
@@ -23,7 +23,7 @@ public record RowDestination(MessageInsert insert, boolean fromSql) implements D
                 .formatted(insert.table()));
       }
       int letters = write(connection, batch).size();
-      written = written.plus(new Tally(batch.tally().records() - letters, letters));
+      written = written.plus(new RowCounts(batch.counts().records() - letters, letters));
     }
     return written;
   }

@@ -25,7 +25,7 @@ public record SinkBatch(
     BitSet deletes,
     @Nullable TopicPositions reached) {
 
-  public Tally tally() {
-    return new Tally(records.rows().size(), records.deadLetters().size());
+  public RowCounts counts() {
+    return new RowCounts(records.rows().size(), records.deadLetters().size());
   }
 }

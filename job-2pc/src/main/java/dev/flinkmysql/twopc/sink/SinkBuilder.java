@@ -10,9 +10,9 @@ import dev.flinkmysql.common.letters.MessageInsert;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.write.ChangeWriter;
+import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
-import dev.flinkmysql.twopc.bookkeeping.SinkTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -184,7 +184,7 @@ public final class SinkBuilder<T> {
               if (key.isEmpty()) {
                 deadLetters().create(connection);
               }
-              for (SinkTable table : SinkPlan.tables(sink, bookmark != null)) {
+              for (BookkeepingTable table : SinkPlan.tables(sink, bookmark != null)) {
                 table.create(connection);
               }
               return true;
@@ -196,8 +196,8 @@ public final class SinkBuilder<T> {
   @Internal
   public DataStreamSink<T> wire(DataStream<T> records) {
     long epoch = new SinkHistory(target.mysql(), sink).newestEpoch();
-    Stops stops = stops(records.getExecutionEnvironment().getConfiguration());
-    SinkPlan plan = new SinkPlan(stops, target, protocol(), destination(), bookmark, epoch, quiet);
+    RecoveryErrors errors = errors(records.getExecutionEnvironment().getConfiguration());
+    SinkPlan plan = new SinkPlan(errors, target, protocol(), destination(), bookmark, epoch, quiet);
     DataStreamSink<T> end =
         records
             .sinkTo(
@@ -221,10 +221,10 @@ public final class SinkBuilder<T> {
   private void requireKnownStart(ReadableConfig flink, @Nullable TopicSource<?> source) {
     if (bookmark == null || source == null) {
       if (new SinkHistory(target.mysql(), sink).holdsCommits()) {
-        throw new Refusal(stops(flink).alreadyWritten());
+        throw new Refusal(errors(flink).alreadyWritten());
       }
-    } else if (bookmark.obstacle() != null) {
-      throw new Refusal(bookmark.obstacle());
+    } else if (bookmark.whyStateIsNeeded() != null) {
+      throw new Refusal(bookmark.whyStateIsNeeded());
     } else if (!bookmark.stored().isEmpty() && !source.startsAt(bookmark.start())) {
       throw new Refusal(
           "The source of sink '%s' does not start at the sink's positions, so rows would be lost or written twice. Read the topic with read(env, bookmark.start())."
@@ -232,10 +232,11 @@ public final class SinkBuilder<T> {
     }
   }
 
-  private Stops stops(ReadableConfig flink) {
-    Stops.Program program =
-        Job.offersForget(flink) ? Stops.Program.HAS_FORGET : Stops.Program.PLAIN;
-    return new Stops(sink, bookmark != null, namedByOption ? Stops.Program.HAS_SINK_NAME : program);
+  private RecoveryErrors errors(ReadableConfig flink) {
+    RecoveryErrors.Program program =
+        Job.offersForget(flink) ? RecoveryErrors.Program.HAS_FORGET : RecoveryErrors.Program.PLAIN;
+    return new RecoveryErrors(
+        sink, bookmark != null, namedByOption ? RecoveryErrors.Program.HAS_SINK_NAME : program);
   }
 
   private Destination destination() {

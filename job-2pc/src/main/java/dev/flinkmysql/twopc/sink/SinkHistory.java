@@ -8,12 +8,12 @@ import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
-import dev.flinkmysql.twopc.bookkeeping.SinkTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -37,7 +37,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
    */
   @Internal
   public static TableName asFirstSpelled(MySql mysql, String prefix, TableName typed) {
-    SinkTable writers = new Fence(new SinkId(typed.name(), typed.database())).table();
+    BookkeepingTable writers = new Fence(new SinkId(typed.name(), typed.database())).table();
     String query = "SELECT DISTINCT sink FROM " + writers.name().sql() + " ORDER BY sink";
     List<String> sinks =
         mysql.check(
@@ -84,7 +84,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
             return false;
           }
           boolean hasPositions = new Positions(sink).exist(connection);
-          for (SinkTable table : SinkPlan.tables(sink, hasPositions)) {
+          for (BookkeepingTable table : SinkPlan.tables(sink, hasPositions)) {
             table.create(connection);
           }
           // A table of this name without that column is the user's own.

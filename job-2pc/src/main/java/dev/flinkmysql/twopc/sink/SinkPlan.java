@@ -4,12 +4,12 @@ import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
+import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
-import dev.flinkmysql.twopc.bookkeeping.SinkTable;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param epochAtSubmission epochs up to this one belong to earlier jobs
  */
 record SinkPlan(
-    Stops stops,
+    RecoveryErrors errors,
     Target target,
     Protocol.Kind protocol,
     Destination destination,
@@ -40,7 +40,7 @@ record SinkPlan(
   }
 
   SinkId sink() {
-    return stops.sink();
+    return errors.sink();
   }
 
   Protocol open(Protocol.Kind kind) {
@@ -67,7 +67,7 @@ record SinkPlan(
   Connection connectAndCreateTables() throws SQLException {
     Connection connection = mysql().connect();
     try {
-      for (SinkTable table : tables(sink(), bookmark != null)) {
+      for (BookkeepingTable table : tables(sink(), bookmark != null)) {
         if (!table.exists(connection)) {
           table.create(connection);
         }
@@ -85,8 +85,8 @@ record SinkPlan(
     }
   }
 
-  static List<SinkTable> tables(SinkId sink, boolean withPositions) {
-    List<SinkTable> tables =
+  static List<BookkeepingTable> tables(SinkId sink, boolean withPositions) {
+    List<BookkeepingTable> tables =
         new ArrayList<>(
             List.of(new Markers(sink).table(), new Fence(sink).table(), new Staging(sink).table()));
     if (withPositions) {

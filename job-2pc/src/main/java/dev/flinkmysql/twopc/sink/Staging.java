@@ -1,8 +1,8 @@
 package dev.flinkmysql.twopc.sink;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
-import dev.flinkmysql.twopc.bookkeeping.SinkTable;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import dev.flinkmysql.twopc.bookkeeping.TransactionTable;
 import java.sql.Connection;
@@ -21,7 +21,7 @@ public final class Staging {
     batches = new TransactionTable(sink, "sink_staging", "batch LONGBLOB NOT NULL,");
   }
 
-  public SinkTable table() {
+  public BookkeepingTable table() {
     return batches.table();
   }
 

@@ -13,12 +13,12 @@ record Uncommitted(SinkId sink) {
 
   List<TransactionId> list(Connection connection) throws SQLException {
     List<TransactionId> all = new ArrayList<>(new Staging(sink).list(connection));
-    all.addAll(new Branches(sink).prepared(connection));
+    all.addAll(new XaBranches(sink).prepared(connection));
     return all;
   }
 
   void discardIf(Connection connection, Predicate<TransactionId> condition) throws SQLException {
-    new Branches(sink).rollBackIf(connection, condition);
+    new XaBranches(sink).rollBackIf(connection, condition);
     new Staging(sink).discardIf(connection, condition);
   }
 }

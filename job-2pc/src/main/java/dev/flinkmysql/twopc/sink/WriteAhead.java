@@ -39,13 +39,13 @@ public final class WriteAhead implements Protocol {
   }
 
   @Override
-  public Tally write(WriterSession session, SinkBatch batch) throws SQLException {
+  public RowCounts write(WriterSession session, SinkBatch batch) throws SQLException {
     TransactionId id = session.nextId();
     byte[] bytes = BatchCodec.encode(batch);
     return session.call(
         connection -> {
           staging.put(connection, id, bytes);
-          return batch.tally();
+          return batch.counts();
         });
   }
 
@@ -54,17 +54,17 @@ public final class WriteAhead implements Protocol {
   public void prepare() {}
 
   @Override
-  public Tally commit(CommitterSession committer, Committable committable)
+  public RowCounts commit(CommitterSession committer, Committable committable)
       throws SQLException, InterruptedException {
     // A delete and the insert that takes it back may lie in different batches.
     int together = destination instanceof ChangeDestination ? committable.transactions() : 1;
-    Tally written = Tally.NOTHING;
+    RowCounts written = RowCounts.ZERO;
     for (int i = 0; i < committable.transactions(); i += together) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
       TransactionId first = committable.first().plus(i);
-      Tally more =
+      RowCounts more =
           committer
               .session()
               .transaction(connection -> move(connection, committer, committable, first, together));
@@ -74,7 +74,7 @@ public final class WriteAhead implements Protocol {
   }
 
   /** The rows, their dead letters, their positions, the marker and the removal commit together. */
-  private Tally move(
+  private RowCounts move(
       Connection connection,
       CommitterSession committer,
       Committable committable,
@@ -82,10 +82,10 @@ public final class WriteAhead implements Protocol {
       int count)
       throws SQLException {
     if (!committer.isPending(connection, committable, first)) {
-      return Tally.NOTHING;
+      return RowCounts.ZERO;
     }
-    Supplier<Fatal> lost = () -> committer.stops().lost(committable);
-    Tally written =
+    Supplier<Fatal> lost = () -> committer.errors().lost(committable);
+    RowCounts written =
         apply(
             connection,
             count,
@@ -111,13 +111,13 @@ public final class WriteAhead implements Protocol {
    * Committers that share keys deadlock, and from then on take turns. Sorting by key would do too,
    * but could swap two updates of one key that are spelled differently, such as ALICE and alice.
    */
-  private Tally apply(Connection connection, int count, Destination.Batches batches)
+  private RowCounts apply(Connection connection, int count, Destination.Batches batches)
       throws SQLException {
     if (takeTurns) {
       sink.turn().await(connection);
     }
     try {
-      Tally written = destination.write(connection, count, batches);
+      RowCounts written = destination.write(connection, count, batches);
       if (takeTurns) {
         sink.turn().release(connection);
       }

@@ -16,15 +16,15 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public final class WriterSession implements AutoCloseable {
   private final Session session;
-  private final Stops stops;
+  private final RecoveryErrors errors;
   private final Fence fence;
   private @Nullable Connection entered;
   private TransactionId next;
 
-  public WriterSession(Session session, Stops stops, TransactionId first) {
+  public WriterSession(Session session, RecoveryErrors errors, TransactionId first) {
     this.session = session;
-    this.stops = stops;
-    fence = new Fence(stops.sink());
+    this.errors = errors;
+    fence = new Fence(errors.sink());
     next = first;
   }
 
@@ -60,8 +60,8 @@ public final class WriterSession implements AutoCloseable {
     Map<Integer, Long> epochs = fence.epochs(connection);
     long stored = epochs.getOrDefault(next.subtask(), 0L);
     if (stored != next.epoch()) {
-      stops.requireRemembered(connection, next.epoch());
-      throw stored > next.epoch() ? stops.replaced() : stops.wentBack();
+      errors.requireRemembered(connection, next.epoch());
+      throw stored > next.epoch() ? errors.replaced() : errors.wentBack();
     }
     return Collections.max(epochs.values());
   }
@@ -69,7 +69,7 @@ public final class WriterSession implements AutoCloseable {
   private void enter(Connection connection) throws SQLException {
     // Also before the lock, so that an old writer does not end its successor's session.
     requireEpoch(connection);
-    stops.sink().writingLock(next.subtask()).seize(connection);
+    errors.sink().writingLock(next.subtask()).seize(connection);
     requireEpoch(connection);
     // A branch ends with its session, and may be idle for a whole checkpoint interval.
     Sql.execute(connection, "SET SESSION wait_timeout = 86400");

@@ -19,14 +19,14 @@ public final class Xa implements Protocol {
   private record Branch(TransactionId id, Connection connection) {}
 
   private final SinkId sink;
-  private final Branches branches;
+  private final XaBranches branches;
   private final Destination destination;
   private @Nullable Branch open;
 
   public Xa(SinkId sink, Destination destination) {
     this.sink = sink;
     this.destination = destination;
-    branches = new Branches(sink);
+    branches = new XaBranches(sink);
   }
 
   @Override
@@ -35,7 +35,7 @@ public final class Xa implements Protocol {
   }
 
   @Override
-  public Tally write(WriterSession session, SinkBatch batch) throws SQLException {
+  public RowCounts write(WriterSession session, SinkBatch batch) throws SQLException {
     if (open == null) {
       open = begin(session, session.nextId());
     }
@@ -64,18 +64,18 @@ public final class Xa implements Protocol {
 
   /** MySQL answers XAER_NOTA for a committed branch and for a lost one. The marker tells which. */
   @Override
-  public Tally commit(CommitterSession committer, Committable committable) throws SQLException {
+  public RowCounts commit(CommitterSession committer, Committable committable) throws SQLException {
     return committer
         .session()
         .call(
             connection -> {
               if (!committer.isPending(connection, committable, committable.first())) {
-                return Tally.NOTHING;
+                return RowCounts.ZERO;
               }
               if (!branches.commit(connection, committable.first())) {
-                throw committer.stops().lost(committable);
+                throw committer.errors().lost(committable);
               }
-              return committable.tally();
+              return committable.counts();
             });
   }
 }

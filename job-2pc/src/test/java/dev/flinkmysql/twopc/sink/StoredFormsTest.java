@@ -33,7 +33,7 @@ class StoredFormsTest {
             protocol,
             id,
             count,
-            new Tally(rows, rows / 3),
+            new RowCounts(rows, rows / 3),
             List.of(other, id),
             List.of(other),
             count % 2 == 0 ? null : new TopicPositions("id", Map.of(count, rows)));
@@ -53,7 +53,7 @@ class StoredFormsTest {
       @ForAll String name, @ForAll("ids") TransactionId id) {
     SinkId sink = new SinkId("'" + name.substring(0, Math.min(name.length(), 200)), "shop");
 
-    assertThat(new Branches(sink).xid(id)).matches("'[a-z0-9-]{1,64}','[0-9.]{1,64}'");
+    assertThat(new XaBranches(sink).xid(id)).matches("'[a-z0-9-]{1,64}','[0-9.]{1,64}'");
     assertThat(sink.committingLock(id.subtask()).name()).matches("[a-z0-9-]{1,64}");
     assertThat(TransactionId.parse(id.toString())).isEqualTo(id);
   }

@@ -4,11 +4,11 @@ import org.apache.flink.annotation.Internal;
 
 /** How many records became rows or changes, and how many dead letters. */
 @Internal
-public record Tally(long rows, long deadLetters) {
-  public static final Tally NOTHING = new Tally(0, 0);
+public record RowCounts(long rows, long deadLetters) {
+  public static final RowCounts ZERO = new RowCounts(0, 0);
 
-  public Tally plus(Tally more) {
-    return new Tally(rows + more.rows, deadLetters + more.deadLetters);
+  public RowCounts plus(RowCounts more) {
+    return new RowCounts(rows + more.rows, deadLetters + more.deadLetters);
   }
 
   public long records() {

@@ -16,7 +16,8 @@ import org.apache.flink.annotation.Internal;
  * @param keepsPositions whether MySQL alone says where the input goes on
  */
 @Internal
-public record Stops(SinkId sink, boolean keepsPositions, Program program) implements Serializable {
+public record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
+    implements Serializable {
 
   /** What the user of a program can do. A message must name no option that the program lacks. */
   public enum Program {
@@ -89,7 +90,7 @@ public record Stops(SinkId sink, boolean keepsPositions, Program program) implem
         To go on without those records, run this and resume:
           %s;"""
             .formatted(
-                committable.tally().records(),
+                committable.counts().records(),
                 program.startOver,
                 new Markers(sink).statementThatMarks(committable.last())));
   }

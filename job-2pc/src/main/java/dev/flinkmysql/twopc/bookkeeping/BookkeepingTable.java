@@ -17,9 +17,9 @@ import org.apache.flink.util.function.FunctionWithException;
  * @param columns the definition after that first column
  */
 @Internal
-public record SinkTable(SinkId sink, TableName name, String columns) {
+public record BookkeepingTable(SinkId sink, TableName name, String columns) {
 
-  public SinkTable(SinkId sink, String name, String columns) {
+  public BookkeepingTable(SinkId sink, String name, String columns) {
     this(sink, sink.table(name), columns);
   }
 

@@ -22,11 +22,11 @@ import org.apache.flink.annotation.Internal;
  * MySQL can lose a prepared branch if its binary log mixes format ids.
  */
 @Internal
-public final class Branches {
+public final class XaBranches {
   private final SinkId sink;
   private final String globalId;
 
-  public Branches(SinkId sink) {
+  public XaBranches(SinkId sink) {
     this.sink = sink;
     globalId = sink.onServer();
   }

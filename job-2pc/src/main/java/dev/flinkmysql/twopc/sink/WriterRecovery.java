@@ -25,11 +25,12 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
  * are the committers' to finish. Those that began after it hold rows that Flink is about to replay,
  * so they are discarded; if one has been committed, the job must not go on.
  */
-final class Takeover {
+final class WriterRecovery {
   /**
-   * @param spared the first of each run of transactions that the first commit is to discard
+   * @param discardAtCommit the first of each run of transactions that the first commit is to
+   *     discard
    */
-  record Result(long epoch, List<TransactionId> spared) {}
+  record Result(long epoch, List<TransactionId> discardAtCommit) {}
 
   private static final Duration LONGEST_WAIT = Duration.ofMinutes(30);
   private static final long PAUSE_MILLIS = 100;
@@ -43,7 +44,7 @@ final class Takeover {
   private final Uncommitted uncommitted;
 
   /** A subtask that a rescale added has no state, and goes by the checkpoint's id alone. */
-  Takeover(SinkPlan plan, WriterInitContext context, Collection<WriterState> states) {
+  WriterRecovery(SinkPlan plan, WriterInitContext context, Collection<WriterState> states) {
     this.plan = plan;
     this.states = states;
     task = context.getTaskInfo();
@@ -67,13 +68,13 @@ final class Takeover {
 
     Map<Integer, Long> predecessors = fence.epochs(connection);
     long epoch = fence.raise(connection, subtasks);
-    List<TransactionId> spared = discardReplayed(connection, subtasks, predecessors);
+    List<TransactionId> discardAtCommit = discardReplayed(connection, subtasks, predecessors);
     // An old committer may have been quicker than that.
     requireNothingNewer(connection, subtasks);
     if (plan.bookmark() != null) {
       beginPositions(connection, plan.bookmark(), subtasks, epoch);
     }
-    return new Result(epoch, spared);
+    return new Result(epoch, discardAtCommit);
   }
 
   /**
@@ -86,15 +87,15 @@ final class Takeover {
       throws SQLException {
     Predicate<TransactionId> replayed =
         id -> (subtasks.contains(id.subtask()) && isNewer(id)) || isOfAbandonedJob(id);
-    Predicate<TransactionId> spared =
+    Predicate<TransactionId> discardAtCommit =
         id ->
             id.epoch() > plan.epochAtSubmission()
                 && id.epoch() == predecessors.getOrDefault(id.subtask(), 0L);
     if (plan.bookmark() != null) {
       // A branch locks the positions that the replay stores again, and MySQL alone can go on.
-      new Branches(plan.sink()).rollBackIf(connection, replayed);
+      new XaBranches(plan.sink()).rollBackIf(connection, replayed);
     }
-    uncommitted.discardIf(connection, replayed.and(spared.negate()));
+    uncommitted.discardIf(connection, replayed.and(discardAtCommit.negate()));
     return TransactionId.lastOfEachSubtask(
         uncommitted.list(connection).stream().filter(replayed), TransactionId.ORDER.reversed());
   }
@@ -115,23 +116,23 @@ final class Takeover {
 
   private void requireNothingNewer(Connection connection, Set<Integer> subtasks)
       throws SQLException {
-    plan.stops().requireRemembered(connection, newestEpoch);
+    plan.errors().requireRemembered(connection, newestEpoch);
     Bookmark bookmark = plan.bookmark();
     if (checkpoint.isEmpty() && bookmark != null) {
-      if (bookmark.obstacle() != null) {
-        throw new Fatal(bookmark.obstacle());
+      if (bookmark.whyStateIsNeeded() != null) {
+        throw new Fatal(bookmark.whyStateIsNeeded());
       }
       return;
     }
     for (TransactionId marker : markers.committed(connection)) {
       if (checkpoint.isPresent()) {
         if (isNewer(marker)) {
-          throw plan.stops().staleRestore();
+          throw plan.errors().staleRestore();
         }
       } else if (marker.epoch() <= plan.epochAtSubmission()
           || subtasks.contains(marker.subtask())) {
         // Other markers are fine: in batch mode a subtask may commit before the next one starts.
-        throw new Fatal(plan.stops().alreadyWritten());
+        throw new Fatal(plan.errors().alreadyWritten());
       }
     }
   }
@@ -147,7 +148,7 @@ final class Takeover {
       while (!id.isCommitted(markers.committed(connection))) {
         if (!uncommitted.list(connection).contains(id)
             && !id.isCommitted(markers.committed(connection))) {
-          throw plan.stops().wentBack();
+          throw plan.errors().wentBack();
         }
         if (deadline.isOverdue()) {
           throw new SQLTransientException("The restored transaction " + id + " is not committed");
@@ -168,7 +169,7 @@ final class Takeover {
     }
     if (checkpoint.isEmpty()) {
       if (!positions.storeStart(connection, bookmark, plan.epochAtSubmission())) {
-        throw plan.stops().wentBack();
+        throw plan.errors().wentBack();
       }
       restartCheckpointIds(connection, subtasks, epoch);
     }
