@@ -13,7 +13,8 @@ import org.apache.flink.table.api.TableEnvironment;
  *
  * <p>Flink's planner has no public hook for its built-in operators, so the text is rewritten:
  * {@link Expressions} finds the places, {@link Widening} asks the validator for their types, and
- * {@link Site} writes each anew. A statement without such a place over integers stays as it is.
+ * {@link NumericExpression} writes each anew. A statement without such a place over integers stays
+ * as it is.
  */
 @Internal
 public final class Dialect {

@@ -2,9 +2,9 @@ package dev.flinkmysql.sql.dialect;
 
 import static java.util.Map.entry;
 
-import dev.flinkmysql.sql.dialect.Site.Kind;
-import dev.flinkmysql.sql.dialect.Site.Room;
-import dev.flinkmysql.sql.dialect.Site.Span;
+import dev.flinkmysql.sql.dialect.NumericExpression.Kind;
+import dev.flinkmysql.sql.dialect.NumericExpression.MaxWidth;
+import dev.flinkmysql.sql.dialect.NumericExpression.Span;
 import dev.flinkmysql.sql.script.Token;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -15,8 +15,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the {@link Site}s in a query. It knows SQL's arithmetic and brackets, and passes over all
- * other syntax, which is Flink's to judge.
+ * Finds the {@link NumericExpression}s in a query. It knows SQL's arithmetic and brackets, and
+ * passes over all other syntax, which is Flink's to judge.
  */
 final class Expressions {
   /** The words after which a minus is a sign, and a star is no multiplication. */
@@ -72,7 +72,7 @@ final class Expressions {
   private record Operand(Span span, @Nullable BigInteger constant, boolean noInteger) {}
 
   private final List<Token> tokens;
-  private final List<Site> sites = new ArrayList<>();
+  private final List<NumericExpression> sites = new ArrayList<>();
   private int at;
 
   private Expressions(List<Token> tokens) {
@@ -80,7 +80,7 @@ final class Expressions {
   }
 
   /** From left to right, each site after those inside it. */
-  static List<Site> sites(List<Token> tokens) {
+  static List<NumericExpression> sites(List<Token> tokens) {
     Expressions parser = new Expressions(tokens);
     parser.sequence("");
     return parser.sites;
@@ -100,7 +100,7 @@ final class Expressions {
       } else if (startsOperand()) {
         Operand operand = chain(true);
         found.add(operand);
-        limit(operand, inLookup ? Room.SAME : Room.ANY);
+        limit(operand, inLookup ? MaxWidth.SAME : MaxWidth.ANY);
       } else {
         at++;
       }
@@ -127,14 +127,15 @@ final class Expressions {
       return new Operand(span, null, true);
     }
     if (operator.is("/")) {
-      limit(left, Room.BIGINT);
-      limit(right, Room.BIGINT);
+      limit(left, MaxWidth.BIGINT);
+      limit(right, MaxWidth.BIGINT);
     }
     BigInteger constant = fold(left.constant(), operator.text(), right.constant());
     if (constant == null && !operator.is("/") && !operator.is("%")) {
       List<Span> operands =
           List.of(new Span(span.start(), operator.start()), new Span(operator.end(), span.end()));
-      sites.add(new Site(Kind.ARITHMETIC, operator.text(), span, operands, Room.ANY));
+      sites.add(
+          new NumericExpression(Kind.ARITHMETIC, operator.text(), span, operands, MaxWidth.ANY));
     }
     return new Operand(span, constant, false);
   }
@@ -218,7 +219,7 @@ final class Expressions {
     Operand whole = primary;
     while (is(".", "[")) {
       if (take("[")) {
-        sequence("]").forEach(element -> limit(element, Room.SAME));
+        sequence("]").forEach(element -> limit(element, MaxWidth.SAME));
       } else {
         at = Math.min(at + 2, tokens.size());
         if (take("(")) {
@@ -237,7 +238,7 @@ final class Expressions {
     narrow(arguments, INT_ARGUMENTS.get(name), Kind.INT_ARGUMENT);
     narrow(arguments, BIGINT_ARGUMENTS.get(name), Kind.BIGINT_ARGUMENT);
     if (NESTING.contains(name)) {
-      arguments.forEach(argument -> limit(argument, Room.SAME));
+      arguments.forEach(argument -> limit(argument, MaxWidth.SAME));
     }
     int closed = end();
     clauses();
@@ -247,7 +248,9 @@ final class Expressions {
             : VARIANCES.contains(name) ? Kind.VARIANCE : null;
     if (kind != null && !arguments.isEmpty() && open < closed) {
       List<Span> operands = List.of(new Span(open, closed - 1), new Span(closed, end()));
-      sites.add(new Site(kind, name, new Span(function.start(), end()), operands, Room.ANY));
+      sites.add(
+          new NumericExpression(
+              kind, name, new Span(function.start(), end()), operands, MaxWidth.ANY));
     }
   }
 
@@ -256,7 +259,7 @@ final class Expressions {
       Span span = arguments.get(i).span();
       if (arguments.get(i).constant() == null && !arguments.get(i).noInteger()) {
         int after = (int) sites.stream().filter(site -> site.span().end() <= span.end()).count();
-        sites.add(after, new Site(kind, "", span, List.of(span), Room.ANY));
+        sites.add(after, new NumericExpression(kind, "", span, List.of(span), MaxWidth.ANY));
       }
     }
   }
@@ -277,12 +280,12 @@ final class Expressions {
     }
   }
 
-  /** Limits the room of the sites inside an operand. They are among the last that were found. */
-  private void limit(Operand operand, Room room) {
+  /** Limits the maxWidth of the sites inside an operand. They are among the last that were found. */
+  private void limit(Operand operand, MaxWidth maxWidth) {
     Span span = operand.span();
     for (int i = sites.size() - 1; i >= 0 && sites.get(i).span().start() >= span.start(); i--) {
       if (sites.get(i).span().end() <= span.end()) {
-        sites.set(i, sites.get(i).within(room));
+        sites.set(i, sites.get(i).within(maxWidth));
       }
     }
   }

@@ -24,11 +24,11 @@ public final class TypeProbe extends ScalarFunction {
 
   private static final long serialVersionUID = 1L;
 
-  private final transient List<Site> sites;
+  private final transient List<NumericExpression> sites;
   private final transient Map<Integer, LogicalType> types = new HashMap<>();
   private boolean foundTwoTypes;
 
-  TypeProbe(List<Site> sites) {
+  TypeProbe(List<NumericExpression> sites) {
     this.sites = sites;
   }
 
@@ -57,7 +57,7 @@ public final class TypeProbe extends ScalarFunction {
     int id = call.getArgumentValue(0, Integer.class).orElseThrow();
     DataType given = call.getArgumentDataTypes().get(1);
     LogicalType type = given.getLogicalType();
-    Site site = sites.get(id);
+    NumericExpression site = sites.get(id);
     LogicalType earlier = types.put(id, type);
     foundTwoTypes |= earlier != null && !rewrite(site, earlier).equals(rewrite(site, type));
     if (!site.appliesTo(type)) {
@@ -66,7 +66,7 @@ public final class TypeProbe extends ScalarFunction {
     return type.isNullable() ? site.exactType(type).nullable() : site.exactType(type).notNull();
   }
 
-  private static String rewrite(Site site, LogicalType type) {
+  private static String rewrite(NumericExpression site, LogicalType type) {
     return site.appliesTo(type) ? site.exact(type, List.of("a", "b")) : "";
   }
 }

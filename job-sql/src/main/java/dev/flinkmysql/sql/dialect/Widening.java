@@ -1,7 +1,7 @@
 package dev.flinkmysql.sql.dialect;
 
-import dev.flinkmysql.sql.dialect.Site.Room;
-import dev.flinkmysql.sql.dialect.Site.Span;
+import dev.flinkmysql.sql.dialect.NumericExpression.MaxWidth;
+import dev.flinkmysql.sql.dialect.NumericExpression.Span;
 import dev.flinkmysql.sql.script.Token;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,10 +21,10 @@ final class Widening {
   private final Fragment fragment;
   private final TableEnvironment tables;
   private final boolean hasWiderDeclarations;
-  private final List<Site> found;
+  private final List<NumericExpression> found;
 
   /** The sites of the current attempt. */
-  private List<Site> sites = List.of();
+  private List<NumericExpression> sites = List.of();
 
   /** After wider declarations, even a fragment without sites may have to narrow what it reads. */
   Widening(Fragment fragment, TableEnvironment tables, boolean hasWiderDeclarations) {
@@ -51,10 +51,10 @@ final class Widening {
 
   /** Some function takes no wider type. Starts from Flink's own types, and widens one at a time. */
   private String asWideAsFlinkTakes() {
-    Set<Site> narrow = new HashSet<>(found);
+    Set<NumericExpression> narrow = new HashSet<>(found);
     String exact = attempt(true, narrow);
     if (exact != null) {
-      for (Site site : found) {
+      for (NumericExpression site : found) {
         narrow.remove(site);
         String wider = attempt(true, narrow);
         if (wider == null) {
@@ -83,11 +83,11 @@ final class Widening {
    *     GROUP BY in the SELECT. It is not the first choice, since the same text can have two types.
    * @param narrow the sites that keep Flink's type
    */
-  private @Nullable String attempt(boolean alike, Set<Site> narrow) {
-    sites = found.stream().map(s -> narrow.contains(s) ? s.within(Room.SAME) : s).toList();
+  private @Nullable String attempt(boolean alike, Set<NumericExpression> narrow) {
+    sites = found.stream().map(s -> narrow.contains(s) ? s.within(MaxWidth.SAME) : s).toList();
     List<Integer> ids = new ArrayList<>();
     Map<Object, Integer> firstAlike = new HashMap<>();
-    for (Site site : sites) {
+    for (NumericExpression site : sites) {
       ids.add(firstAlike.computeIfAbsent(alike ? wording(site) : site, any -> ids.size()));
     }
     TypeProbe probe = new TypeProbe(sites);
@@ -125,7 +125,7 @@ final class Widening {
         span,
         before,
         i -> {
-          Site site = sites.get(i);
+          NumericExpression site = sites.get(i);
           LogicalType type = types.apply(i);
           return type == null
               ? exact(site.span(), i, types)
@@ -153,8 +153,8 @@ final class Widening {
   }
 
   /** What is left of a site without the names of tables, brackets and letter case. */
-  private Object wording(Site site) {
-    List<Object> words = new ArrayList<>(List.of(site.kind(), site.room()));
+  private Object wording(NumericExpression site) {
+    List<Object> words = new ArrayList<>(List.of(site.kind(), site.maxWidth()));
     String sql = fragment.statement().sql().substring(site.span().start(), site.span().end());
     for (Token token : Token.split(sql)) {
       if (token.is(".")) {

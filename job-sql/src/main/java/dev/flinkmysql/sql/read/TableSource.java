@@ -8,7 +8,7 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.ColumnMapping;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
-import dev.flinkmysql.sql.write.TableSink;
+import dev.flinkmysql.sql.write.JdbcInsertSink;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -80,7 +80,7 @@ public final class TableSource
         }
         var rows = env.fromSource(scan, WatermarkStrategy.noWatermarks(), asSummaryString(), type);
         // With the parallelism of its one writer, a copy is chained and needs no shuffle on disk.
-        boolean oneWriter = env.getConfiguration().get(TableSink.ONE_TRANSACTION);
+        boolean oneWriter = env.getConfiguration().get(JdbcInsertSink.ONE_TRANSACTION);
         return oneWriter && scan.queries().size() == 1 ? rows.setParallelism(1) : rows;
       }
 

@@ -1,7 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Progress;
-import dev.flinkmysql.sql.write.WriteInDoubt;
+import dev.flinkmysql.sql.write.UnknownWriteOutcome;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,7 +49,7 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
    * breaks, its TaskManager is lost or its job is cancelled.
    */
   static boolean mayHaveCommitted(Step insert, StepFailed failure) {
-    if (failure.isCausedBy(WriteInDoubt.class)
+    if (failure.isCausedBy(UnknownWriteOutcome.class)
         || failure.isCausedBy(JobCancellationException.class)
         || failure.lostPartOfFlink()) {
       return true;

@@ -4,7 +4,7 @@ import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
-import dev.flinkmysql.sql.write.TableSink;
+import dev.flinkmysql.sql.write.JdbcInsertSink;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -36,7 +36,7 @@ final class Execution {
     this.out = out;
   }
 
-  /** Takes any step but a streaming INSERT, and a {@link TableSink#COMMIT_MARKER} or "". */
+  /** Takes any step but a streaming INSERT, and a {@link JdbcInsertSink#COMMIT_MARKER} or "". */
   void run(Step step, String commitMarker) throws StepFailed, InterruptedException {
     if (step.kind() == Kind.DECLARATION) {
       environments.declare(step.statement());
@@ -63,8 +63,8 @@ final class Execution {
     ReadableConfig requested = environments.requested(step.setup().settings());
     tables
         .getConfig()
-        .set(TableSink.ONE_TRANSACTION, step.usesOneTransaction())
-        .set(TableSink.COMMIT_MARKER, commitMarker)
+        .set(JdbcInsertSink.ONE_TRANSACTION, step.usesOneTransaction())
+        .set(JdbcInsertSink.COMMIT_MARKER, commitMarker)
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));

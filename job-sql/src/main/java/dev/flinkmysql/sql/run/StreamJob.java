@@ -8,7 +8,7 @@ import dev.flinkmysql.common.launch.StateDirectory;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
-import dev.flinkmysql.sql.write.TableSink;
+import dev.flinkmysql.sql.write.JdbcInsertSink;
 import dev.flinkmysql.twopc.connector.SinkCommits;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -256,7 +256,7 @@ final class StreamJob implements AutoCloseable {
             .refusal(
                 0,
                 "%s%nTo write without these tables, give the target '%s' = 'at-least-once'."
-                    .formatted(refusal.getMessage(), TableSink.DELIVERY_GUARANTEE.key()));
+                    .formatted(refusal.getMessage(), JdbcInsertSink.DELIVERY_GUARANTEE.key()));
       }
     }
   }

@@ -9,7 +9,7 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.sql.read.TableSource;
 import dev.flinkmysql.sql.usage.Usage;
-import dev.flinkmysql.sql.write.TableSink;
+import dev.flinkmysql.sql.write.JdbcInsertSink;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.configuration.Configuration;
@@ -56,7 +56,7 @@ final class JdbcTables {
             ? require(mysql, options, Privilege.INSERT)
             : require(mysql, options, Privilege.SELECT, Privilege.INSERT, Privilege.UPDATE);
     usage.noteWritten(mysql, target);
-    return new TableSink(mysql, target, context, options, usage);
+    return new JdbcInsertSink(mysql, target, context, options, usage);
   }
 
   private Table require(MySql mysql, Configuration options, Privilege... privileges) {

@@ -43,7 +43,7 @@ record DirectSink(
 
   static DirectSink of(
       InsertTarget target, boolean dependent, ReadableConfig options, ReadableConfig flink) {
-    boolean oneTransaction = flink.get(TableSink.ONE_TRANSACTION);
+    boolean oneTransaction = flink.get(JdbcInsertSink.ONE_TRANSACTION);
     return new DirectSink(
         target,
         dependent,
@@ -51,7 +51,7 @@ record DirectSink(
         options.getOptional(SINK_BUFFER_FLUSH_MAX_ROWS).filter(n -> n > 0).orElse(BATCH_ROWS),
         options.get(SINK_BUFFER_FLUSH_INTERVAL).toMillis(),
         oneTransaction,
-        flink.get(TableSink.COMMIT_MARKER));
+        flink.get(JdbcInsertSink.COMMIT_MARKER));
   }
 
   /** It does where MySQL numbers the rows, and where a row refers to an earlier one. */

@@ -126,7 +126,7 @@ final class DirectWrite {
     if (undone || !SqlErrors.isTransient(e)) {
       return e;
     }
-    throw new WriteInDoubt(
+    throw new UnknownWriteOutcome(
         "A write to %s was cut off, and may or may not be stored. %s"
             .formatted(target.table().name(), SqlErrors.explain(e, target.mysql())),
         e);

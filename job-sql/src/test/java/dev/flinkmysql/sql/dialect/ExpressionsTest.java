@@ -29,12 +29,12 @@ class ExpressionsTest {
   /** The rewrite cuts the text at the sites, also in a statement that Flink is about to reject. */
   @Property(seed = "13", tries = 2000)
   void sitesOfAnyTextNestOrFollowEachOther(@ForAll("statements") String sql) {
-    List<Site> sites = Expressions.sites(new Statement("", 1, sql).tokens());
+    List<NumericExpression> sites = Expressions.sites(new Statement("", 1, sql).tokens());
     for (int later = 0; later < sites.size(); later++) {
-      Site.Span outer = sites.get(later).span();
+      NumericExpression.Span outer = sites.get(later).span();
       assertThat(outer.end()).isBetween(outer.start(), sql.length());
-      for (Site earlier : sites.subList(0, later)) {
-        Site.Span inner = earlier.span();
+      for (NumericExpression earlier : sites.subList(0, later)) {
+        NumericExpression.Span inner = earlier.span();
         assertThat(
                 inner.end() <= outer.start()
                     || (inner.start() >= outer.start() && inner.end() <= outer.end()))

@@ -150,7 +150,7 @@ class DirectWritersIT {
   @Test
   void afterAFailedBatchTheOneTransactionIsNeverCommitted() throws Exception {
     db.execute("CREATE TABLE t (k INT, v INT CHECK (v > 0))");
-    Configuration flink = new Configuration().set(TableSink.ONE_TRANSACTION, true);
+    Configuration flink = new Configuration().set(JdbcInsertSink.ONE_TRANSACTION, true);
     writer =
         new ParallelWriter(
             DirectSink.of(target(List.of()), false, new Configuration(), flink),

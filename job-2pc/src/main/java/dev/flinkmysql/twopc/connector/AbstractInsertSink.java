@@ -19,14 +19,14 @@ import org.apache.flink.types.RowKind;
  * upserts and deletes. A subclass says how the rows get there.
  */
 @Internal
-public abstract class MySqlTableSink
+public abstract class AbstractInsertSink
     implements DynamicTableSink, SupportsTargetColumnWriting, Cloneable {
   private InsertTarget target;
   private boolean updates;
   private boolean deletesRows;
   private boolean asked;
 
-  protected MySqlTableSink(InsertTarget target) {
+  protected AbstractInsertSink(InsertTarget target) {
     this.target = target;
   }
 

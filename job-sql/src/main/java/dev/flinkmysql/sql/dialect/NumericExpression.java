@@ -17,7 +17,7 @@ import org.apache.flink.table.types.logical.LogicalTypeRoot;
  * @param name the operator, or the function in upper case
  * @param operands an operator's two; an aggregate's argument, then its FILTER and OVER clauses
  */
-record Site(Kind kind, String name, Span span, List<Span> operands, Room room) {
+record NumericExpression(Kind kind, String name, Span span, List<Span> operands, MaxWidth maxWidth) {
   enum Kind {
     ARITHMETIC,
     SUM,
@@ -33,8 +33,8 @@ record Site(Kind kind, String name, Span span, List<Span> operands, Room room) {
     }
   }
 
-  /** How wide the result may become. A value that has no room ends the job; it never wraps. */
-  enum Room {
+  /** How wide the result may become. A value that has no maxWidth ends the job; it never wraps. */
+  enum MaxWidth {
     ANY,
     /** Beside a slash, where a DECIMAL would turn an integer division into another one. */
     BIGINT,
@@ -52,10 +52,10 @@ record Site(Kind kind, String name, Span span, List<Span> operands, Room room) {
   private static final DataType AVERAGE = DataTypes.DECIMAL(25, 6);
   private static final Pattern RANDOM = Pattern.compile("(?i)\\bRAND(_INTEGER)?\\s*\\(");
 
-  Site within(Room other) {
-    boolean matters = other == Room.SAME || kind == Kind.SUM;
-    return matters && other.compareTo(room) > 0
-        ? new Site(kind, name, span, operands, other)
+  NumericExpression within(MaxWidth other) {
+    boolean matters = other == MaxWidth.SAME || kind == Kind.SUM;
+    return matters && other.compareTo(maxWidth) > 0
+        ? new NumericExpression(kind, name, span, operands, other)
         : this;
   }
 
@@ -72,10 +72,10 @@ record Site(Kind kind, String name, Span span, List<Span> operands, Room room) {
 
   /** The type of {@link #exact}, where the site applies. */
   DataType exactType(LogicalType type) {
-    DataType wide = room == Room.SAME ? DataTypes.of(type) : DataTypes.BIGINT();
+    DataType wide = maxWidth == MaxWidth.SAME ? DataTypes.of(type) : DataTypes.BIGINT();
     return switch (kind) {
       case ARITHMETIC -> wide;
-      case SUM -> room == Room.ANY && type.is(LogicalTypeRoot.BIGINT) ? BIG_SUM : wide;
+      case SUM -> maxWidth == MaxWidth.ANY && type.is(LogicalTypeRoot.BIGINT) ? BIG_SUM : wide;
       case AVG -> AVERAGE;
       case VARIANCE -> DataTypes.DOUBLE();
       case INT_ARGUMENT -> DataTypes.INT();

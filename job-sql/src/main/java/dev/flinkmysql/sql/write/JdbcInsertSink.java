@@ -8,10 +8,10 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.sql.usage.Usage;
+import dev.flinkmysql.twopc.connector.AbstractInsertSink;
 import dev.flinkmysql.twopc.connector.ExactlyOnceProvider;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
-import dev.flinkmysql.twopc.connector.MySqlTableSink;
 import java.time.Duration;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -26,7 +26,7 @@ import org.apache.flink.table.factories.DynamicTableFactory.Context;
 
 /** Chooses among the three ways to write a MySQL table: overwrite, exactly once, or directly. */
 @Internal
-public final class TableSink extends MySqlTableSink implements SupportsOverwrite {
+public final class JdbcInsertSink extends AbstractInsertSink implements SupportsOverwrite {
   public static final ConfigOption<DeliveryGuarantee> DELIVERY_GUARANTEE =
       ConfigOptions.key("sink.delivery-guarantee")
           .enumType(DeliveryGuarantee.class)
@@ -45,7 +45,7 @@ public final class TableSink extends MySqlTableSink implements SupportsOverwrite
   private final Usage usage;
   private boolean overwrite;
 
-  public TableSink(
+  public JdbcInsertSink(
       MySql mysql,
       Table table,
       DynamicTableFactory.Context context,

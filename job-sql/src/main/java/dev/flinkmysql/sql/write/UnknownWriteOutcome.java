@@ -5,10 +5,10 @@ import org.apache.flink.annotation.Internal;
 
 /** A connection broke at a moment when MySQL may or may not have stored the rows. */
 @Internal
-public final class WriteInDoubt extends RuntimeException {
+public final class UnknownWriteOutcome extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  WriteInDoubt(String message, SQLException cause) {
+  UnknownWriteOutcome(String message, SQLException cause) {
     super(message, cause);
   }
 }
