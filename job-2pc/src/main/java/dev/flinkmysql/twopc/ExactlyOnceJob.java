@@ -10,7 +10,6 @@ import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.replay.Replay;
 import dev.flinkmysql.twopc.sink.MySqlSink;
 import dev.flinkmysql.twopc.sink.Target;
-import dev.flinkmysql.twopc.sink.Upsert;
 import java.io.PrintStream;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
@@ -44,38 +43,42 @@ public final class ExactlyOnceJob {
     }
   }
 
-  private static void define(StreamExecutionEnvironment env, Options options) {
+  private static void define(StreamExecutionEnvironment env, Options given) {
+    SinkOptions options = SinkOptions.from(given);
+    KafkaTopic topic = KafkaTopic.require(given, options.readerName());
+
     // A checkpoint every 5 seconds. Its barrier is phase one, and its completion phase two.
     FlinkDefaults.apply(env, FlinkDefaults.recovery());
 
     // The source begins after the last message whose row MySQL holds, unless Flink restores it.
-    KafkaTopic topic = SinkOptions.topic(options);
-    Bookmark bookmark = SinkOptions.history(options).bookmarkIn(topic);
-    write(topic.read(env, bookmark.start()), bookmark, options);
+    Bookmark bookmark = options.history().bookmarkIn(topic);
+    DataStream<Message> messages = topic.read(env, bookmark.start());
+    write(messages, bookmark, options);
   }
 
   /** Rows wait out of sight until their checkpoint is complete, then commit with their offsets. */
-  static void write(DataStream<Message> messages, Bookmark bookmark, Options options) {
-    Target target = SinkOptions.target(options);
-    MySqlSink.builder(SinkOptions.name(options), target, new JsonToRow(target, options))
+  static void write(DataStream<Message> messages, Bookmark bookmark, SinkOptions options) {
+    Target target = options.target();
+    MySqlSink.builder(options.name(), target, new JsonToRow(target, options))
         .namedByOption()
         .positions(bookmark, message -> message)
-        .upsert(SinkOptions.upsert(options).orElse(null))
-        .checkBatches(SinkOptions.newColumns(target, options))
-        .alwaysWriteAhead(options.get(SinkOptions.WRITE_AHEAD))
+        .upsert(options.upsert())
+        .checkBatches(options.newColumns(target))
+        .alwaysWriteAhead(options.writeAhead())
         .attachTo(messages);
   }
 
   /** A checkpoint may be older or newer than MySQL, so bin/run goes by MySQL whenever it can. */
-  private static boolean needsState(Options options) {
-    KafkaTopic topic = SinkOptions.topic(options);
-    return !SinkOptions.history(options).bookmarkIn(topic).replacesState(topic.mayBeCompacted());
+  private static boolean needsState(Options given) {
+    SinkOptions options = SinkOptions.from(given);
+    KafkaTopic topic = KafkaTopic.require(given, options.readerName());
+    return !options.history().bookmarkIn(topic).replacesState(topic.mayBeCompacted());
   }
 
-  static void replay(Options options, PrintStream out) {
-    Target target = SinkOptions.target(options);
-    Upsert upsert = SinkOptions.upsert(options).orElse(null);
-    new Replay(target, SinkOptions.name(options), new JsonToRow(target, options), upsert)
-        .run(options, out);
+  static void replay(Options given, PrintStream out) {
+    SinkOptions options = SinkOptions.from(given);
+    Target target = options.target();
+    new Replay(target, options.name(), new JsonToRow(target, options), options.upsert())
+        .run(given, out);
   }
 }

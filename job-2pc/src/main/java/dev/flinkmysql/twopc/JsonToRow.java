@@ -1,7 +1,6 @@
 package dev.flinkmysql.twopc;
 
 import dev.flinkmysql.common.BadRecord;
-import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.json.JsonObject;
 import dev.flinkmysql.common.json.JsonValue;
@@ -26,10 +25,10 @@ final class JsonToRow implements RowMapping<Message> {
   private final @Nullable EpochUnit epochUnit;
   private final FieldMatcher matcher;
 
-  JsonToRow(Target target, Options options) {
+  JsonToRow(Target target, SinkOptions options) {
     columns = target.columns();
-    offsetColumn = options.find(SinkOptions.OFFSET_COLUMN).map(target::column).orElse(null);
-    epochUnit = options.find(EpochUnit.OPTION).orElse(null);
+    offsetColumn = Optional.ofNullable(options.offsetColumn()).map(target::column).orElse(null);
+    epochUnit = options.epochUnit();
     matcher =
         new FieldMatcher(
             columns.stream().filter(c -> !c.equals(offsetColumn)).map(Column::name).toList(),

@@ -1,19 +1,20 @@
 package dev.flinkmysql.twopc;
 
 import dev.flinkmysql.common.config.Options;
-import dev.flinkmysql.common.mysql.MySql;
-import dev.flinkmysql.twopc.sink.XaBranches;
+import dev.flinkmysql.twopc.sink.Branches;
 import java.util.List;
 
 /** {@code bin/run 2pc branches}: what a job that did not stop cleanly has left prepared. */
 final class ListBranches {
   private ListBranches() {}
 
-  static void print(Options options) {
-    String name = SinkOptions.name(options);
-    XaBranches branches = new XaBranches(SinkOptions.history(options).sink());
+  static void print(Options given) {
+    SinkOptions options = SinkOptions.from(given);
+    String name = options.name();
+    XaBranches branches = new XaBranches(options.history().sink());
     List<String> xids =
-        MySql.from(options)
+        options
+            .mysql()
             .check(
                 connection -> {
                   XaBranches.requirePrivilege(connection);

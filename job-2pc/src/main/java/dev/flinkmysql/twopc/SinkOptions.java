@@ -4,7 +4,6 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.kafka.KafkaOptions;
-import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
@@ -19,13 +18,27 @@ import dev.flinkmysql.twopc.sink.Target;
 import dev.flinkmysql.twopc.sink.Upsert;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
+import org.jspecify.annotations.Nullable;
 
-/** The job's options. */
-final class SinkOptions {
+/**
+ * The job's options about MySQL, parsed. {@code KafkaTopic} parses those about Kafka.
+ *
+ * @param columns empty if the job writes all columns
+ * @param upsert null if the job appends
+ */
+record SinkOptions(
+    MySql mysql,
+    TableName table,
+    String name,
+    List<String> columns,
+    @Nullable String offsetColumn,
+    @Nullable EpochUnit epochUnit,
+    @Nullable Upsert upsert,
+    boolean writeAhead) {
+
   enum Mode {
     APPEND,
     UPSERT;
@@ -106,70 +119,76 @@ final class SinkOptions {
           LaunchOptions.METRICS_PORT,
           LaunchOptions.METRICS_HOST);
 
-  private SinkOptions() {}
+  static SinkOptions from(Options options) {
+    MySql mysql = MySql.from(options);
+    TableName table = TableName.parse(options.get(TABLE), mysql.database());
+    String name = options.find(NAME).orElse(null);
+    if (name == null) {
+      // No topic's name holds a '>', so two pairs of topic and table never share a default name.
+      String prefix = options.get(KafkaOptions.TOPIC) + ">";
+      table = SinkHistory.asFirstSpelled(mysql, prefix, table);
+      name = prefix + table.name();
+    }
+    return new SinkOptions(
+        mysql,
+        table,
+        name,
+        names(options, COLUMNS),
+        options.find(OFFSET_COLUMN).orElse(null),
+        options.find(EpochUnit.OPTION).orElse(null),
+        parseUpsert(options),
+        options.get(WRITE_AHEAD));
+  }
 
   /** What a run's state belongs to. */
   static List<?> identity(Options options) {
+    SinkOptions sink = from(options);
     return List.of(
-        MySql.from(options),
+        sink.mysql(),
         options.get(KafkaOptions.BOOTSTRAP_SERVERS),
         options.get(KafkaOptions.TOPIC),
         options.get(KafkaOptions.BOUNDED),
-        table(options),
-        name(options));
+        sink.table(),
+        sink.name());
   }
 
-  static KafkaTopic topic(Options options) {
-    return KafkaTopic.require(options, "2pc " + name(options));
+  /** Names the job's default consumer group. */
+  String readerName() {
+    return "2pc " + name;
   }
 
-  static Target target(Options options) {
-    MySql mysql = MySql.from(options);
-    List<String> columns = names(options, COLUMNS);
-    if (columns.isEmpty()) {
+  /** Reads the table's definition from MySQL, and refuses a table that the job cannot write. */
+  Target target() {
+    List<String> written = columns;
+    if (written.isEmpty()) {
       // A field names its column, so it also fills an invisible one.
-      Table table = mysql.check(connection -> Table.require(connection, table(options)));
-      columns = table.writableColumns().stream().map(Column::name).toList();
+      Table definition = mysql.check(connection -> Table.require(connection, table));
+      written = definition.writableColumns().stream().map(Column::name).toList();
     }
-    return Target.require(mysql, options.get(TABLE), columns);
+    return Target.require(mysql, table.sql(), written);
   }
 
-  /** Whoever names the columns to write wants no others. */
-  static BatchCheck newColumns(Target target, Options options) {
-    return names(options, COLUMNS).isEmpty() ? new NewColumns(target.columns()) : BatchCheck.NONE;
+  /** A user who names the columns to write wants no new ones. */
+  BatchCheck newColumns(Target target) {
+    return columns.isEmpty() ? new NewColumns(target.columns()) : BatchCheck.NONE;
   }
 
-  static SinkHistory history(Options options) {
-    return new SinkHistory(MySql.from(options), table(options).database(), name(options));
+  SinkHistory history() {
+    return new SinkHistory(mysql, table.database(), name);
   }
 
-  static TableName table(Options options) {
-    MySql mysql = MySql.from(options);
-    TableName typed = TableName.parse(options.get(TABLE), mysql.database());
-    return options.find(NAME).isPresent()
-        ? typed
-        : SinkHistory.asFirstSpelled(mysql, options.get(KafkaOptions.TOPIC) + ">", typed);
-  }
-
-  /** No topic's name holds a {@code >}, so two pairs never share a default name. */
-  static String name(Options options) {
-    return options
-        .find(NAME)
-        .orElseGet(() -> options.get(KafkaOptions.TOPIC) + ">" + table(options).name());
-  }
-
-  static Optional<Upsert> upsert(Options options) {
+  private static @Nullable Upsert parseUpsert(Options options) {
     Upsert upsert = new Upsert(names(options, COUNTERS), options.find(VERSION_COLUMN).orElse(null));
     if (options.get(MODE) == Mode.UPSERT) {
-      return Optional.of(upsert);
+      return upsert;
     }
     if (!upsert.equals(Upsert.LAST_WRITE_WINS)) {
       throw new Refusal("sink.counters and sink.version-column need --sink.mode upsert.");
     }
-    return Optional.empty();
+    return null;
   }
 
-  static List<String> names(Options options, ConfigOption<String> list) {
+  private static List<String> names(Options options, ConfigOption<String> list) {
     return Stream.of(options.find(list).orElse("").split(","))
         .map(String::strip)
         .filter(name -> !name.isEmpty())

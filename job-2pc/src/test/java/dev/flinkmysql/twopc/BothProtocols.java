@@ -43,11 +43,11 @@ final class BothProtocols {
   static DataStream<Message> define(StreamExecutionEnvironment env, List<String> args) {
     FlinkDefaults.apply(env, FlinkDefaults.recovery());
     KafkaTopic topic = KafkaTopic.require(options(args, XA));
-    Bookmark first = SinkOptions.history(options(args, XA)).bookmarkIn(topic);
+    Bookmark first = SinkOptions.from(options(args, XA)).history().bookmarkIn(topic);
     DataStream<Message> messages = topic.read(env, first.start());
     for (String table : TABLES) {
-      Options options = options(args, table);
-      ExactlyOnceJob.write(messages, SinkOptions.history(options).bookmarkIn(topic), options);
+      SinkOptions options = SinkOptions.from(options(args, table));
+      ExactlyOnceJob.write(messages, options.history().bookmarkIn(topic), options);
     }
     return messages;
   }
@@ -59,10 +59,10 @@ final class BothProtocols {
       StreamExecutionEnvironment env, List<String> args) {
     DataStream<Message> messages = KafkaTopic.require(options(args, XA)).read(env);
     for (String table : TABLES) {
-      Options options = options(args, table);
-      Target target = SinkOptions.target(options);
+      SinkOptions options = SinkOptions.from(options(args, table));
+      Target target = options.target();
       MySqlSink.builder(table, target, new KeepingText(new JsonToRow(target, options)))
-          .alwaysWriteAhead(options.get(SinkOptions.WRITE_AHEAD))
+          .alwaysWriteAhead(options.writeAhead())
           .attachTo(messages);
     }
     return messages;

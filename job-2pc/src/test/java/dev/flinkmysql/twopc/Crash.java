@@ -43,8 +43,10 @@ final class Crash {
         (messages, args) -> {
           args.addAll(List.of(options));
           Options parsed = ExactlyOnceJob.JOB.command().parse(args);
-          Bookmark bookmark = SinkOptions.history(parsed).bookmarkIn(SinkOptions.topic(parsed));
-          ExactlyOnceJob.write(messages, bookmark, parsed);
+          SinkOptions sink = SinkOptions.from(parsed);
+          Bookmark bookmark =
+              sink.history().bookmarkIn(KafkaTopic.require(parsed, sink.readerName()));
+          ExactlyOnceJob.write(messages, bookmark, sink);
         });
   }
 

@@ -62,10 +62,15 @@ class JavaRowsIT {
   void theOffsetIsNeverRounded(Database db) throws BadRecord {
     db.grant(Scenario.PRIVILEGES).execute("CREATE TABLE t (version FLOAT, id INT)");
     Options options =
-        ExactlyOnceJob.JOB.command().parse(List.of(db.args("--target.offset-column=version")));
+        ExactlyOnceJob.JOB
+            .command()
+            .parse(
+                List.of(
+                    db.args(
+                        "--target.table=t", "--sink.name=t", "--target.offset-column=version")));
     Target target = Target.require(MySql.from(options), "t", List.of());
     Message message = new Message("t", 0, 16_777_217, "{\"id\": 1}".getBytes(UTF_8));
-    JsonToRow mapping = new JsonToRow(target, options);
+    JsonToRow mapping = new JsonToRow(target, SinkOptions.from(options));
     mapping.open(new UnregisteredMetricsGroup());
 
     Object[] row = mapping.map(message);

@@ -1,7 +1,6 @@
 package dev.flinkmysql.join;
 
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.MySql;
@@ -11,24 +10,18 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.ColumnReader;
 import dev.flinkmysql.join.lookup.LookupJoin;
-import dev.flinkmysql.join.lookup.LookupOptions;
-import dev.flinkmysql.join.lookup.LookupSettings;
 import dev.flinkmysql.join.lookup.LookupTable;
 import dev.flinkmysql.join.writer.WideColumn;
 import java.util.List;
-import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.Configuration;
 
 /** What the job needs of its dimension table. */
 final class Dimension {
   private Dimension() {}
 
   /** The join by {@code key} that reads the columns that the target takes from the dimension. */
-  static LookupJoin require(MySql mysql, Options options, String key, List<WideColumn> columns) {
-    Configuration lookup = new Configuration();
-    LookupOptions.ALL.forEach(option -> copy(option, options, lookup));
-    LookupSettings settings = LookupSettings.from(lookup);
-    TableName name = TableName.parse(options.get(JoinOptions.DIMENSION), mysql.database());
+  static LookupJoin require(JoinOptions options, String key, List<WideColumn> columns) {
+    MySql mysql = options.mysql();
+    TableName name = options.dimension();
     String[] read =
         columns.stream()
             .flatMap(column -> column.dimensionColumn().stream())
@@ -45,16 +38,12 @@ final class Dimension {
           }
           causes.check(() -> requireUniqueIndex(table, column(table, key)));
           causes.throwIfAny();
-          return new LookupTable(mysql, table, settings).by(key).select(read);
+          return new LookupTable(mysql, table, options.lookup()).by(key).select(read);
         });
   }
 
   private static Column column(Table table, String name) {
     return ColumnReader.of(table, name).column();
-  }
-
-  private static <T> void copy(ConfigOption<T> option, Options from, Configuration to) {
-    from.find(option).ifPresent(value -> to.set(option, value));
   }
 
   private static void requireUniqueIndex(Table table, Column name) {

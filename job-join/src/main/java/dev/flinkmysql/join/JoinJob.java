@@ -9,7 +9,6 @@ import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.common.launch.Job;
-import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.join.lookup.LookupJoin;
 import dev.flinkmysql.join.lookup.LookupRow;
 import dev.flinkmysql.join.message.MessageParser;
@@ -58,11 +57,11 @@ public final class JoinJob {
     JOB.run(args);
   }
 
-  private static void define(StreamExecutionEnvironment env, Options options) throws Exception {
-    MySql mysql = MySql.from(options);
-    LookupJoin dimension = Dimension.require(mysql, options, KEY_COLUMN, COLUMNS);
-    KafkaTopic topic = KafkaTopic.require(options, "join." + options.get(JoinOptions.TARGET));
-    WideTable target = WideTable.prepare(mysql, options.get(JoinOptions.TARGET), COLUMNS, topic);
+  private static void define(StreamExecutionEnvironment env, Options given) throws Exception {
+    JoinOptions options = JoinOptions.from(given);
+    LookupJoin dimension = Dimension.require(options, KEY_COLUMN, COLUMNS);
+    KafkaTopic topic = KafkaTopic.require(given, "join." + options.target());
+    WideTable target = WideTable.prepare(options.mysql(), options.target(), COLUMNS, topic);
 
     // Turns checkpoints on. Each holds Kafka's offsets and the records still in the lookup.
     FlinkDefaults.apply(env, FlinkDefaults.recovery());
@@ -70,19 +69,22 @@ public final class JoinJob {
     FlinkDefaults.apply(env, new Configuration().set(PipelineOptions.OBJECT_REUSE, true));
 
     SingleOutputStreamOperator<Click> records =
-        topic.read(env).process(target.parser("clicks", Click::of, options), Click.TYPE);
-    records.name("parse").uid("parse");
+        topic
+            .read(env)
+            .process(target.parser("clicks", Click::of, options.epochUnit()), Click.TYPE)
+            .name("parse")
+            .uid("parse");
 
     // Either form asks MySQL for all the keys that are wanted at the moment in one query.
     DataStream<WideRow> rows =
-        switch (options.get(JoinOptions.API)) {
+        switch (options.api()) {
           case SQL -> SqlForm.enrich("clicks", records, "users", dimension, COLUMNS);
           case DATASTREAM ->
               dimension.leftJoin(records, Click::user, JoinJob::widen, WideRow.TYPE).uid("lookup");
         };
 
     // Each row is keyed by its message's offset, so a replay after a failure adds none.
-    rows.sinkTo(target.rowSink(options)).name("wide rows").uid("wide-rows");
+    rows.sinkTo(target.rowSink(options.allowDeletes())).name("wide rows").uid("wide-rows");
     records
         .getSideOutput(MessageParser.BAD)
         .sinkTo(target.deadLetterSink())

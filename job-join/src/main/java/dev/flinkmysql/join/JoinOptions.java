@@ -6,15 +6,27 @@ import dev.flinkmysql.common.kafka.KafkaOptions;
 import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.join.lookup.LookupOptions;
+import dev.flinkmysql.join.lookup.LookupSettings;
 import dev.flinkmysql.join.writer.WideTable;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.Configuration;
+import org.jspecify.annotations.Nullable;
 
-/** The job's options. */
-final class JoinOptions {
+/** The job's options about MySQL, parsed. {@code KafkaTopic} parses those about Kafka. */
+record JoinOptions(
+    MySql mysql,
+    TableName dimension,
+    LookupSettings lookup,
+    String target,
+    boolean allowDeletes,
+    @Nullable EpochUnit epochUnit,
+    Api api) {
+
   enum Api {
     SQL,
     DATASTREAM
@@ -67,9 +79,21 @@ final class JoinOptions {
               LookupOptions.ALL.stream())
           .toList();
 
-  private JoinOptions() {}
+  static JoinOptions from(Options options) {
+    MySql mysql = MySql.from(options);
+    Configuration lookup = new Configuration();
+    LookupOptions.ALL.forEach(option -> copy(option, options, lookup));
+    return new JoinOptions(
+        mysql,
+        TableName.parse(options.get(DIMENSION), mysql.database()),
+        LookupSettings.from(lookup),
+        options.get(TARGET),
+        options.get(WideTable.ALLOW_DELETES),
+        options.find(EpochUnit.OPTION).orElse(null),
+        options.get(API));
+  }
 
-  /** The form counts too: each keeps the records in flight in state of its own. */
+  /** What a run's state belongs to. Each API keeps the records in flight in its own state. */
   static List<?> identity(Options options) {
     return List.of(
         MySql.from(options),
@@ -79,5 +103,9 @@ final class JoinOptions {
         options.get(DIMENSION),
         options.get(TARGET),
         options.get(API));
+  }
+
+  private static <T> void copy(ConfigOption<T> option, Options from, Configuration to) {
+    from.find(option).ifPresent(value -> to.set(option, value));
   }
 }

@@ -3,7 +3,6 @@ package dev.flinkmysql.join.writer;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.kafka.JsonFields.Mapper;
 import dev.flinkmysql.common.kafka.KafkaTopic;
@@ -79,19 +78,19 @@ public record WideTable(
   }
 
   /** The parser of the messages for this table, which counts its records in a metric. */
-  public <T> MessageParser<T> parser(String metric, Mapper<T> maker, Options options) {
+  public <T> MessageParser<T> parser(
+      String metric, Mapper<T> maker, @Nullable EpochUnit epochUnit) {
     long longestText = insert.columns().stream().mapToLong(Column::length).max().orElseThrow();
-    EpochUnit epochUnit = options.find(EpochUnit.OPTION).orElse(null);
     return new MessageParser<>(metric, maker, epochUnit, longestText, label.text());
   }
 
-  public Sink<WideRow> rowSink(Options options) {
+  public Sink<WideRow> rowSink(boolean allowDeletes) {
     return new BatchingSink<WideRow>(
         mysql,
         insert,
         WideTable::bytes,
         this::write,
-        options.get(ALLOW_DELETES) ? null : row -> LastRow.of(row.origin()));
+        allowDeletes ? null : row -> LastRow.of(row.origin()));
   }
 
   public Sink<DeadLetter> deadLetterSink() {
