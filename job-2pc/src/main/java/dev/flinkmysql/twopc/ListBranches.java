@@ -1,7 +1,7 @@
 package dev.flinkmysql.twopc;
 
 import dev.flinkmysql.common.config.Options;
-import dev.flinkmysql.twopc.sink.Branches;
+import dev.flinkmysql.twopc.sink.XaBranches;
 import java.util.List;
 
 /** {@code bin/run 2pc branches}: what a job that did not stop cleanly has left prepared. */
