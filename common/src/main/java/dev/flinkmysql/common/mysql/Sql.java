@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class Sql {
+  private static final int WHOLE_TABLE_MILLIS = 3_600_000;
+
   private Sql() {}
 
   public static String quote(String identifier) {
@@ -73,6 +75,17 @@ public final class Sql {
       bind(statement, parameters);
       return readAll(statement.executeQuery(), row);
     }
+  }
+
+  /** Gives statements that run over a whole table an hour to answer, in place of minutes. */
+  public static <T> T overWholeTable(
+      Connection connection, FunctionWithException<Connection, T, SQLException> work)
+      throws SQLException {
+    int timeout = connection.getNetworkTimeout();
+    connection.setNetworkTimeout(Runnable::run, WHOLE_TABLE_MILLIS);
+    T result = work.apply(connection);
+    connection.setNetworkTimeout(Runnable::run, timeout);
+    return result;
   }
 
   private static <T> List<T> readAll(

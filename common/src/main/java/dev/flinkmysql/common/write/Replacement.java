@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.write;
 
+import dev.flinkmysql.common.mysql.RowHash;
 import static java.util.stream.Collectors.joining;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
@@ -33,9 +34,6 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public final class Replacement implements AutoCloseable {
   private static final String SERIAL = "`(row)`";
-
-  /** The statements run over whole tables. */
-  private static final int STATEMENT_TIMEOUT_MILLIS = 3_600_000;
 
   /** The number of rows that the table now has, and the number written to get there. */
   public record Counts(long rows, long inserted, long updated, long deleted) {
@@ -124,11 +122,7 @@ public final class Replacement implements AutoCloseable {
       throw new SQLTransientException(
           target.name() + " was altered while its new rows were collected. It is unchanged.");
     }
-    int timeout = connection.getNetworkTimeout();
-    connection.setNetworkTimeout(Runnable::run, STATEMENT_TIMEOUT_MILLIS);
-    Counts counts = key.isPresent() ? writeDifferences(key.get()) : writeWhole();
-    connection.setNetworkTimeout(Runnable::run, timeout);
-    return counts;
+    return Sql.overWholeTable(connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
   }
 
   /** Never throws: the temporary table ends with its connection at the latest. */
@@ -289,24 +283,12 @@ public final class Replacement implements AutoCloseable {
             .formatted(target.name().sql(), names, stage.sql(), where, SERIAL));
   }
 
-  /** The count, and a sum of the rows' hashes, in which equal rows do not cancel out. */
+  /** The number of rows, and one hash over all of them. */
   private List<String> checksum(TableName table) throws SQLException {
-    String values =
-        columns.stream()
-            .map(
-                c ->
-                    c.length() > 1_000 || c.length() + c.precision() == 0
-                        ? "SHA2(%s, 224)".formatted(exact("t", c))
-                        : exact("t", c))
-            .map(value -> "IFNULL(HEX(CAST(" + value + " AS BINARY)), '-')")
-            .collect(joining(", "));
-    String hash =
-        "CAST(CONV(LEFT(SHA2(CONCAT_WS(',', %s), 224), 16), 16, 10) AS UNSIGNED)".formatted(values);
-    return Sql.query(
-            connection,
-            "SELECT COUNT(*), IFNULL(SUM(%s), 0) FROM %s t".formatted(hash, table.sql()),
-            row -> List.of(row.getString(1), row.getString(2)))
-        .get(0);
+    String sql =
+        "SELECT /*+ SET_VAR(time_zone = '+00:00') */ COUNT(*), %s FROM %s"
+            .formatted(RowHash.ofRowsThatMayRepeat(columns), table.sql());
+    return Sql.query(connection, sql, row -> List.of(row.getString(1), row.getString(2))).get(0);
   }
 
   private String differ() {

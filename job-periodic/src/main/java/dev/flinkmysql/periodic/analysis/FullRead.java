@@ -10,7 +10,7 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.ColumnReader;
 import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.access.Streaming;
+import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
@@ -40,8 +40,6 @@ import org.jspecify.annotations.Nullable;
 record FullRead<T>(
     TableName source, String sourceId, List<String> columns, Analysis.RowReader<T> reader)
     implements RoundWork<T> {
-
-  private record Sized<T>(T value, long bytes) {}
 
   /** Refuses a source that cannot be read as it is now. */
   SourceTable check(Connection connection) throws SQLException {
@@ -108,15 +106,13 @@ record FullRead<T>(
                   if (emitted.get()) {
                     throw new IllegalStateException("A chunk broke off, so the round starts again");
                   }
-                  return Streaming.inPages(
-                      connection,
-                      sql,
-                      row -> sized(instants ? withInstants(row, types) : row),
-                      Sized::bytes,
-                      page -> {
-                        emitted.set(true);
-                        out.accept(page.stream().map(Sized::value).toList());
-                      });
+                  return new StreamingQuery(connection, sql)
+                      .readAll(
+                          row -> reader.read(instants ? withInstants(row, types) : row),
+                          page -> {
+                            emitted.set(true);
+                            out.accept(page);
+                          });
                 });
     return new Reads(rows, 0);
   }
@@ -143,14 +139,5 @@ record FullRead<T>(
     return (ResultSet)
         Proxy.newProxyInstance(
             FullRead.class.getClassLoader(), new Class<?>[] {ResultSet.class}, getters);
-  }
-
-  private Sized<T> sized(ResultSet row) throws SQLException {
-    long bytes = 0;
-    for (int i = 1; i <= columns.size(); i++) {
-      byte[] value = row.getBytes(i);
-      bytes += value == null ? 0 : value.length;
-    }
-    return new Sized<>(reader.read(row), bytes);
   }
 }

@@ -1,5 +1,6 @@
 package dev.flinkmysql.periodic.compare;
 
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
@@ -26,8 +27,6 @@ import org.apache.flink.util.function.FunctionWithException;
 @Internal
 public record HashedRows(Endpoint server, String from, List<Column> columns) {
 
-  private static final int WHOLE_TABLE_MILLIS = 3_600_000;
-
   /** The number of rows and one hash over all of them. */
   public record Checksum(long rows, String hash) {}
 
@@ -36,24 +35,13 @@ public record HashedRows(Endpoint server, String from, List<Column> columns) {
   }
 
   public Checksum checksum(TableKey key, KeyRange range) {
-    return server.call(c -> checksum(c, RowHash.ofAllRows(RowHash.of(columns)), key.within(range)));
+    return server.call(c -> checksum(c, RowHash.ofDistinctRows(columns), key.within(range)));
   }
 
   /** For a table with no key, which cannot be cut into ranges that each take a short time. */
   public Checksum checksum(Connection connection) throws SQLException {
-    return overWholeTable(
-        connection, c -> checksum(c, RowHash.ofRowsThatMayRepeat(RowHash.of(columns)), "TRUE"));
-  }
-
-  /** Gives a query the time that a view or a large table may take before its first row. */
-  public static <T> T overWholeTable(
-      Connection connection, FunctionWithException<Connection, T, SQLException> query)
-      throws SQLException {
-    int timeout = connection.getNetworkTimeout();
-    connection.setNetworkTimeout(Runnable::run, WHOLE_TABLE_MILLIS);
-    T result = query.apply(connection);
-    connection.setNetworkTimeout(Runnable::run, timeout);
-    return result;
+    return Sql.overWholeTable(
+        connection, c -> checksum(c, RowHash.ofRowsThatMayRepeat(columns), "TRUE"));
   }
 
   public Optional<Key> nth(TableKey key, KeyRange range, long n) {

@@ -18,7 +18,7 @@ import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
 import dev.flinkmysql.periodic.bookkeeping.RoundReplacement;
-import dev.flinkmysql.periodic.compare.RowHash;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.math.BigInteger;
 import java.sql.Connection;
@@ -85,7 +85,7 @@ final class RepairWriter {
         open.add(target.values(rows), (connection, add) -> target.write(connection, rows, add));
         for (byte[][] row : rows) {
           hashOfReplacement =
-              hashOfReplacement.add(RowHash.share(Objects.requireNonNull(SourceRows.hashOf(row))));
+              hashOfReplacement.add(RowHash.summand(Objects.requireNonNull(SourceRows.hashOf(row))));
         }
         yield Writes.NONE;
       }

@@ -6,11 +6,10 @@ import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.access.Streaming;
+import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.RawFormat;
-import dev.flinkmysql.periodic.compare.HashedRows;
-import dev.flinkmysql.periodic.compare.RowHash;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import dev.flinkmysql.periodic.schema.TablePair;
@@ -36,7 +35,7 @@ record SourceRows(SourceTable table, List<Layout> assumed, Endpoint server) {
         connection -> {
           onStart.run();
           return table.key() == null
-              ? HashedRows.overWholeTable(connection, c -> fetch(c, where, hashed, pages))
+              ? Sql.overWholeTable(connection, c -> fetch(c, where, hashed, pages))
               : fetch(connection, where, hashed, pages);
         };
     return assumed.isEmpty() ? server.call(work) : server.transaction(work);
@@ -62,9 +61,8 @@ record SourceRows(SourceTable table, List<Layout> assumed, Endpoint server) {
                 table.from(),
                 where);
     try {
-      return Streaming.inPages(connection, sql, this::values, SourceRows::bytesIn, pages);
+      return new StreamingQuery(connection, sql).readAll(this::values, pages);
     } catch (PacketTooBigException e) {
-
       throw Endpoint.stop(
           "The row of %s with %s is larger than the source's max_allowed_packet."
               .formatted(table.name(), largestRow(where)),

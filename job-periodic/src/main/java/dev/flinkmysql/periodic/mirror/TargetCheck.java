@@ -12,7 +12,7 @@ import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.bookkeeping.Ownership;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.TargetState;
-import dev.flinkmysql.periodic.compare.RowHash;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.Alteration;
 import dev.flinkmysql.periodic.schema.ColumnFit;
 import dev.flinkmysql.periodic.schema.PlainText;

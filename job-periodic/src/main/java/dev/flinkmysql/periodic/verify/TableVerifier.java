@@ -11,7 +11,7 @@ import dev.flinkmysql.periodic.access.KeyRange;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.compare.RangeComparison;
-import dev.flinkmysql.periodic.compare.RowHash;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.Definitions;
 import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
@@ -259,7 +259,7 @@ final class TableVerifier {
       side.server()
           .call(
               connection ->
-                  HashedRows.overWholeTable(
+                  Sql.overWholeTable(
                       connection,
                       c ->
                           Sql.query(

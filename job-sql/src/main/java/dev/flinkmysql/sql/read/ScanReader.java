@@ -1,5 +1,7 @@
 package dev.flinkmysql.sql.read;
 
+import java.util.List;
+import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
@@ -22,20 +24,13 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryStringData;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Streams each split's rows off the socket, and hands them to the task in batches. A batch is
- * capped by the bytes that were read, where the stock reader counts only rows: a JSON column may
- * hold a gigabyte, but mostly holds a few words.
- */
+/** Streams the rows of each split off the socket, and hands them to the task page by page. */
 final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSourceSplit> {
-  private static final int BATCH_ROWS = 1024;
-  private static final long BATCH_BYTES = 1 << 20;
-
   private final MySql mysql;
   private final TableMapping fields;
   private final Session session;
   private final Queue<JdbcSourceSplit> splits = new ArrayDeque<>();
-  private @Nullable ResultSet result;
+  private @Nullable StreamingQuery query;
 
   ScanReader(MySql mysql, TableMapping fields, Counter retries) {
     this.mysql = mysql;
@@ -49,44 +44,19 @@ final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSour
     JdbcSourceSplit split = splits.element();
     try {
       // An outage is waited out until the first row. After that, the query cannot be repeated.
-      ResultSet rows = result != null ? result : session.call(c -> start(c, split));
-      result = rows;
-      long bytes = 0;
-      for (int count = 0; count < BATCH_ROWS && bytes < BATCH_BYTES; count++) {
-        if (!rows.next()) {
-          rows.getStatement().close();
-          result = null;
-          batch.addFinishedSplit(splits.remove().splitId());
-          break;
-        }
-        RowData row = fields.read(rows);
-        bytes += bytes((GenericRowData) row);
-        batch.add(split, new RecordAndOffset<>(row, RecordAndOffset.NO_OFFSET, 0));
+      if (query == null) {
+        query = session.call(c -> new StreamingQuery(c, split.getSqlTemplate()));
+      }
+      List<RowData> page = query.nextPage(fields::read);
+      page.forEach(row -> batch.add(split, new RecordAndOffset<>(row, RecordAndOffset.NO_OFFSET, 0)));
+      if (page.isEmpty()) {
+        query = null;
+        batch.addFinishedSplit(splits.remove().splitId());
       }
     } catch (SQLException e) {
       throw SqlErrors.failure(e, mysql);
     }
     return batch.build();
-  }
-
-  private static ResultSet start(Connection connection, JdbcSourceSplit split) throws SQLException {
-    Statement statement = connection.createStatement();
-    statement.setEscapeProcessing(false);
-    statement.setFetchSize(Integer.MIN_VALUE); // The driver's sign for streaming.
-    return statement.executeQuery(split.getSqlTemplate());
-  }
-
-  private static long bytes(GenericRowData row) {
-    long bytes = 0;
-    for (int i = 0; i < row.getArity(); i++) {
-      Object value = row.getField(i);
-      if (value instanceof BinaryStringData text) {
-        bytes += text.toString().length();
-      } else if (value instanceof byte[] raw) {
-        bytes += raw.length;
-      }
-    }
-    return bytes;
   }
 
   @Override

@@ -31,7 +31,7 @@ class ScanReaderIT {
         "CREATE TABLE t (id INT PRIMARY KEY, doc JSON, body MEDIUMTEXT)",
         """
         INSERT INTO t WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 904)
-        SELECT n, JSON_OBJECT('n', n), REPEAT('x', IF(n > 900, 600000, 5)) FROM s""");
+        SELECT n, JSON_OBJECT('n', n), REPEAT('x', IF(n > 900, 1200000, 5)) FROM s""");
     MySql mysql = mysql(db);
     RowType row =
         RowType.of(
