@@ -15,23 +15,22 @@ public record RangeComparison(TableKey key, HashedRows source, HashedRows target
   /** The most keys and hashes held from one side. A target may have far more than its source. */
   private static final int ROWS_COMPARED = 20_000;
 
-  /** The source's rows in a range, and whether the target has just those. */
-  public record Verdict(long rows, boolean equal) {}
-
   /** The keys that only one side has, and those whose rows differ. */
   public record Differences(List<Key> missing, List<Key> extra, List<Key> different) {}
 
-  public Verdict checksums(KeyRange range) {
+  /** Hands the differences to {@code out}, and returns the number of the source's rows. */
+  public long run(KeyRange range, Consumer<Differences> out) {
     HashedRows.Checksum wanted = source.checksum(key, range);
     // After a purge of the source, a range may span more of the target than one query can hash.
-    boolean equal =
-        target.nth(key, range, wanted.rows() + 1).isEmpty()
-            && wanted.equals(target.checksum(key, range));
-    return new Verdict(wanted.rows(), equal);
+    if (target.nth(key, range, wanted.rows() + 1).isPresent()
+        || !wanted.equals(target.checksum(key, range))) {
+      compareRows(range, out);
+    }
+    return wanted.rows();
   }
 
   /** Goes through the range in parts that fit in memory. */
-  public void rows(KeyRange range, Consumer<Differences> out) {
+  private void compareRows(KeyRange range, Consumer<Differences> out) {
     KeyRange rest = range;
     while (true) {
       KeyRange part = limit(target, limit(source, rest));

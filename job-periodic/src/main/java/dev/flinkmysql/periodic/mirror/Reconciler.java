@@ -55,12 +55,7 @@ final class Reconciler {
     } else if (target.nth(key, range, 1).isEmpty()) {
       copyAll(key);
     } else {
-      RangeComparison comparison = new RangeComparison(key, source, target);
-      RangeComparison.Verdict verdict = comparison.checksums(range);
-      if (!verdict.equal()) {
-        comparison.rows(range, differences -> repair(key, differences));
-      }
-      checked = verdict.rows();
+      checked = new RangeComparison(key, source, target).run(range, found -> repair(key, found));
     }
     return new Reads(read, checked);
   }

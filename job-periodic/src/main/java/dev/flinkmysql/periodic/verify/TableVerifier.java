@@ -1,5 +1,7 @@
 package dev.flinkmysql.periodic.verify;
 
+import dev.flinkmysql.periodic.access.Endpoint;
+import java.util.concurrent.atomic.AtomicLong;
 import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
@@ -40,7 +42,7 @@ final class TableVerifier {
   private static final long SECOND_READING_AFTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** The most groups of keys that wait for their second reading. */
-  private static final int DOUBTS_HELD = 100;
+  private static final int GROUPS_HELD = 100;
 
   /** The most hashes held from a table with no key. A larger one is read in several passes. */
   private static final int HASHES_AT_ONCE = 100_000;
@@ -52,19 +54,18 @@ final class TableVerifier {
   }
 
   /** Keys that differed at a first reading, and when they may be read again. */
-  private record Doubt(int range, List<Key> keys, long notBeforeNanos) {}
+  private record DifferingKeys(int range, List<Key> keys, long notBeforeNanos) {}
 
-  /** No key is printed unless these still hold at the end. */
+  /** A key could hold an excluded value, so none is printed if one of these layouts has changed. */
   final List<Layout> assumed;
 
-  private final Queue<Doubt> doubts = new ConcurrentLinkedQueue<>();
+  private final Queue<DifferingKeys> unconfirmed = new ConcurrentLinkedQueue<>();
   private final ColumnComparison columns;
   private final boolean extraRowsCount;
-  private final Map<KeyRange, Integer> suspects = new LinkedHashMap<>();
   private final Finding missing = new Finding();
   private final Finding extra = new Finding();
   private final Finding different = new Finding();
-  private long rows;
+  private final AtomicLong rows = new AtomicLong();
 
   /** Without {@code extraRowsCount}, rows that only the target has leave the tables equal. */
   TableVerifier(ColumnComparison columns, boolean extraRowsCount, List<Layout> assumed) {
@@ -102,93 +103,68 @@ final class TableVerifier {
     }
   }
 
-  /** The first reading. Returns the source's rows in the range. */
-  long checksum(Endpoints endpoints, KeyRange range, int number) {
+  /**
+   * The first reading of a range. Returns the source's rows in it.
+   *
+   * @param number the position of the range in the table, counted from 0
+   */
+  long compare(Endpoints endpoints, KeyRange range, int number) {
     TableKey key = key();
     HashedRows source = columns.sourceRows(endpoints);
     HashedRows target = columns.targetRows(endpoints);
-    RangeComparison.Verdict verdict;
+    long sourceRows;
     if (columns.shared().isEmpty()) {
-      String count =
-          "SELECT COUNT(*) FROM "
-              + source.from()
-              + (key == null ? "" : " WHERE " + key.within(range));
-      verdict =
-          new RangeComparison.Verdict(
-              source.server().call(c -> Sql.query(c, count, r -> r.getLong(1))).get(0), true);
-      add(missing, verdict.rows(), number, List.of());
+      sourceRows = count(source.server(), source.from(), key == null ? "TRUE" : key.within(range));
+      add(missing, sourceRows, number, List.of());
     } else if (key == null) {
-      HashedRows.Checksum wanted = source.server().call(source::checksum);
-      verdict =
-          new RangeComparison.Verdict(
-              wanted.rows(), wanted.equals(target.server().call(target::checksum)));
+      sourceRows = compareWithoutKey(source, target);
     } else {
-      verdict = new RangeComparison(key, source, target).checksums(range);
-    }
-    if (number == 0 && !columns.shared().isEmpty()) {
-      String count =
-          "SELECT COUNT(*) FROM %s WHERE %s"
-              .formatted(columns.targetName().sql(), columns.keyIsNull());
-      add(
-          extra,
-          target.server().call(c -> Sql.query(c, count, r -> r.getLong(1))).get(0),
-          0,
-          List.of());
-    }
-    synchronized (this) {
-      rows += verdict.rows();
-      if (!verdict.equal()) {
-        suspects.put(range, number);
+      if (number == 0) {
+        long outsideAllRanges =
+            count(target.server(), columns.targetName().sql(), columns.keyIsNull());
+        add(extra, outsideAllRanges, number, List.of());
       }
+      sourceRows =
+          new RangeComparison(key, source, target)
+              .run(range, found -> keepForSecondReading(endpoints, number, found));
     }
-    return verdict.rows();
+    rows.addAndGet(sourceRows);
+    return sourceRows;
   }
 
-  /** The ranges whose checksums differed. */
-  synchronized List<KeyRange> suspects() {
-    return List.copyOf(suspects.keySet());
+  private static long count(Endpoint server, String from, String where) {
+    String sql = "SELECT COUNT(*) FROM %s WHERE %s".formatted(from, where);
+    return server.call(c -> Sql.query(c, sql, row -> row.getLong(1))).get(0);
   }
 
-  /** Finds the rows that differ in a range, for {@link #readAgain}. */
-  void readRows(Endpoints endpoints, KeyRange range) {
-    TableKey key = key();
-    HashedRows source = columns.sourceRows(endpoints);
-    HashedRows target = columns.targetRows(endpoints);
-    if (key == null) {
-      countWithoutKey(source, target);
-      return;
+  private void keepForSecondReading(
+      Endpoints endpoints, int range, RangeComparison.Differences found) {
+    List<Key> keys =
+        Stream.of(found.missing(), found.extra(), found.different()).flatMap(List::stream).toList();
+    for (List<Key> some : TableKey.inGroups(keys)) {
+      unconfirmed.add(
+          new DifferingKeys(range, some, System.nanoTime() + SECOND_READING_AFTER_NANOS));
+      readAgain(endpoints, GROUPS_HELD);
     }
-    int number = numberOf(range);
-    RangeComparison comparison = new RangeComparison(key, source, target);
-    comparison.rows(
-        range,
-        first -> {
-          List<Key> keys =
-              Stream.of(first.missing(), first.extra(), first.different())
-                  .flatMap(List::stream)
-                  .toList();
-          for (List<Key> some : TableKey.inGroups(keys)) {
-            doubts.add(new Doubt(number, some, System.nanoTime() + SECOND_READING_AFTER_NANOS));
-            readAgain(endpoints, DOUBTS_HELD);
-          }
-        });
   }
 
   /**
-   * Reports a row only if it differs in two readings: one may fall between a write and its copy.
-   * Leaves so many groups of keys for later.
+   * Reports a row only if it differs in two readings, because one reading may fall between a write
+   * and its copy.
+   *
+   * @param leave how many groups of keys may stay in memory, to be read later
    */
   void readAgain(Endpoints endpoints, int leave) {
-    for (Doubt doubt; doubts.size() > leave && (doubt = doubts.poll()) != null; ) {
-      waitUntil(doubt.notBeforeNanos());
+    for (DifferingKeys first; unconfirmed.size() > leave && (first = unconfirmed.poll()) != null; ) {
+      waitUntil(first.notBeforeNanos());
       TableKey key = Objects.requireNonNull(key());
       RangeComparison.Differences second =
           new RangeComparison(key, columns.sourceRows(endpoints), columns.targetRows(endpoints))
-              .rowsWhere(key.among(doubt.keys()));
-      Set<Key> asked = Set.copyOf(doubt.keys());
-      confirm(missing, doubt.range(), second.missing(), asked);
-      confirm(extra, doubt.range(), second.extra(), asked);
-      confirm(different, doubt.range(), second.different(), asked);
+              .rowsWhere(key.among(first.keys()));
+      Set<Key> asked = Set.copyOf(first.keys());
+      confirm(missing, first.range(), second.missing(), asked);
+      confirm(extra, first.range(), second.extra(), asked);
+      confirm(different, first.range(), second.different(), asked);
     }
   }
 
@@ -214,7 +190,7 @@ final class TableVerifier {
             "%s: %s. %,d rows, %,d missing, %,d extra, %,d different",
             columns.targetName(),
             equal() ? "equal" : "NOT equal",
-            rows,
+            rows.get(),
             missing.rows,
             extra.rows,
             different.rows));
@@ -226,13 +202,11 @@ final class TableVerifier {
     return lines;
   }
 
-  /** With no key, a changed row is one that is missing and one that is extra. */
-  private void countWithoutKey(HashedRows source, HashedRows target) {
-    long most =
-        Math.max(
-            source.server().call(source::checksum).rows(),
-            target.server().call(target::checksum).rows());
-    long passes = 1 + most / HASHES_AT_ONCE;
+  /** With no key, a changed row is one missing and one extra. Returns the source's rows. */
+  private long compareWithoutKey(HashedRows source, HashedRows target) {
+    HashedRows.Checksum wanted = source.server().call(source::checksum);
+    HashedRows.Checksum held = target.server().call(target::checksum);
+    long passes = wanted.equals(held) ? 0 : 1 + Math.max(wanted.rows(), held.rows()) / HASHES_AT_ONCE;
     for (long pass = 0; pass < passes; pass++) {
       Map<String, Long> first = surplus(source, target, pass, passes);
       if (first.isEmpty()) {
@@ -245,6 +219,7 @@ final class TableVerifier {
           .values()
           .forEach(count -> add(count > 0 ? missing : extra, Math.abs(count), 0, List.of()));
     }
+    return wanted.rows();
   }
 
   /** By how many the source has more rows with each hash than the target. */
@@ -286,10 +261,6 @@ final class TableVerifier {
     if (finding.keysByRange.size() > KEYS_SHOWN) {
       finding.keysByRange.pollLastEntry();
     }
-  }
-
-  private synchronized int numberOf(KeyRange range) {
-    return suspects.getOrDefault(range, 0);
   }
 
   private void showKeys(List<String> lines, String kind, Finding finding) {

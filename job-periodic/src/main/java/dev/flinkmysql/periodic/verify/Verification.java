@@ -40,7 +40,7 @@ import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.metrics.SimpleCounter;
 import org.apache.flink.util.ExceptionUtils;
 
-/** {@code bin/run periodic verify}. Every table's checksums come first, and then a closer look. */
+/** {@code bin/run periodic verify}: compares all tables, and then reads the differences again. */
 @Internal
 public final class Verification {
   private static final int DEFAULT_THREADS = 4;
@@ -158,7 +158,7 @@ public final class Verification {
           int number = ranges++;
           submit(
               endpoints -> {
-                long rows = table.checksum(endpoints, range, number);
+                long rows = table.compare(endpoints, range, number);
                 done.addAndGet(range.upTo() == null ? rows : chunkRows);
               },
               progress);
@@ -166,23 +166,6 @@ public final class Verification {
       }
       awaitAllBut(0, progress);
 
-      long suspects = tables.stream().mapToLong(table -> table.suspects().size()).sum();
-      if (suspects > 0) {
-        RowMeter again = new RowMeter("reading differences again", () -> suspects * chunkRows);
-        done.set(0);
-        progress = () -> again.show(done.get());
-      }
-      for (TableVerifier table : tables) {
-        for (KeyRange range : table.suspects()) {
-          submit(
-              endpoints -> {
-                table.readRows(endpoints, range);
-                done.addAndGet(chunkRows);
-              },
-              progress);
-        }
-      }
-      awaitAllBut(0, progress);
       for (TableVerifier table : tables) {
         submit(endpoints -> table.readAgain(endpoints, 0), progress);
       }
