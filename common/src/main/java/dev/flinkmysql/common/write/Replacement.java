@@ -1,6 +1,5 @@
 package dev.flinkmysql.common.write;
 
-import dev.flinkmysql.common.mysql.RowHash;
 import static java.util.stream.Collectors.joining;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
@@ -9,6 +8,7 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.NamedLock;
 import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
@@ -122,7 +122,8 @@ public final class Replacement implements AutoCloseable {
       throw new SQLTransientException(
           target.name() + " was altered while its new rows were collected. It is unchanged.");
     }
-    return Sql.overWholeTable(connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
+    return Sql.overWholeTable(
+        connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
   }
 
   /** Never throws: the temporary table ends with its connection at the latest. */

@@ -122,7 +122,9 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
     Column column = columns.get(i);
     String text = new String(key.values().get(i).getBytes(ISO_8859_1), UTF_8);
     boolean printable =
-        RawFormat.of(column) == RawFormat.BYTES && column.charset() != null && text.matches("[^\\p{C}�]*");
+        RawFormat.of(column) == RawFormat.BYTES
+            && column.charset() != null
+            && text.matches("[^\\p{C}�]*");
     return printable ? "'" + text + "'" : literal(key, i);
   }
 }

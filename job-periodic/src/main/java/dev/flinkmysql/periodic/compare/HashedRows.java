@@ -1,7 +1,7 @@
 package dev.flinkmysql.periodic.compare;
 
-import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * One side of a comparison.

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
@@ -13,12 +14,11 @@ import dev.flinkmysql.common.write.ChangeWriter;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.RawFormat;
+import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
 import dev.flinkmysql.periodic.bookkeeping.RoundReplacement;
-import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.math.BigInteger;
 import java.sql.Connection;
@@ -85,7 +85,8 @@ final class RepairWriter {
         open.add(target.values(rows), (connection, add) -> target.write(connection, rows, add));
         for (byte[][] row : rows) {
           hashOfReplacement =
-              hashOfReplacement.add(RowHash.summand(Objects.requireNonNull(SourceRows.hashOf(row))));
+              hashOfReplacement.add(
+                  RowHash.summand(Objects.requireNonNull(SourceRows.hashOf(row))));
         }
         yield Writes.NONE;
       }
@@ -189,7 +190,8 @@ final class RepairWriter {
   private void check(Connection connection, List<byte[][]> rows) throws SQLException {
     for (byte[][] row : target.lacking(connection, key(), rows)) {
       // MySQL skips an update that only changes JSON 1 into 1.0, so the old value is spoilt first.
-      for (Column json : target.written().stream().filter(c -> RawFormat.of(c) == RawFormat.JSON).toList()) {
+      for (Column json :
+          target.written().stream().filter(c -> RawFormat.of(c) == RawFormat.JSON).toList()) {
         Sql.execute(
             connection,
             "UPDATE %s SET %s = JSON_ARRAY(%2$s) WHERE %s"

@@ -3,13 +3,13 @@ package dev.flinkmysql.periodic.mirror;
 import static java.util.stream.Collectors.joining;
 
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.common.mysql.StreamingQuery;
-import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.RawFormat;
-import dev.flinkmysql.common.mysql.RowHash;
+import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import dev.flinkmysql.periodic.schema.TablePair;

@@ -5,8 +5,8 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.RawFormat;
+import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.sql.Connection;
@@ -78,7 +78,8 @@ record TargetRows(TablePair tables, Endpoint server) {
    */
   List<Column> uncertainColumns() {
     return mirrored()
-        .filter(c -> RawFormat.of(c) == RawFormat.JSON || c.generated() || c.columnType().contains("?"))
+        .filter(
+            c -> RawFormat.of(c) == RawFormat.JSON || c.generated() || c.columnType().contains("?"))
         .toList();
   }
 

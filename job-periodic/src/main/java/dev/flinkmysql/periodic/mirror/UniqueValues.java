@@ -5,8 +5,8 @@ import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.access.RawFormat;
+import dev.flinkmysql.periodic.access.TableKey;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -81,7 +81,8 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
         return Optional.empty();
       }
       Column column = columns.get(position);
-      String value = RawFormat.literal(column, new String(row[position], StandardCharsets.ISO_8859_1));
+      String value =
+          RawFormat.literal(column, new String(row[position], StandardCharsets.ISO_8859_1));
       terms.add(
           part.prefix() == 0
               ? column.sql() + " = " + value

@@ -1,19 +1,18 @@
 package dev.flinkmysql.periodic.verify;
 
-import dev.flinkmysql.periodic.access.Endpoint;
-import java.util.concurrent.atomic.AtomicLong;
 import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.KeyRange;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.compare.HashedRows;
 import dev.flinkmysql.periodic.compare.RangeComparison;
-import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.periodic.schema.Definitions;
 import dev.flinkmysql.periodic.schema.Layout;
 import dev.flinkmysql.periodic.schema.SourceTable;
@@ -21,7 +20,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -31,6 +29,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -119,14 +118,13 @@ final class TableVerifier {
     } else if (key == null) {
       sourceRows = compareWithoutKey(source, target);
     } else {
-      if (number == 0) {
-        long outsideAllRanges =
-            count(target.server(), columns.targetName().sql(), columns.keyIsNull());
-        add(extra, outsideAllRanges, number, List.of());
-      }
       sourceRows =
           new RangeComparison(key, source, target)
               .run(range, found -> keepForSecondReading(endpoints, number, found));
+    }
+    if (number == 0 && !columns.shared().isEmpty()) {
+      long inNoRange = count(target.server(), columns.targetName().sql(), columns.keyIsNull());
+      add(extra, inNoRange, number, List.of());
     }
     rows.addAndGet(sourceRows);
     return sourceRows;
@@ -155,7 +153,8 @@ final class TableVerifier {
    * @param leave how many groups of keys may stay in memory, to be read later
    */
   void readAgain(Endpoints endpoints, int leave) {
-    for (DifferingKeys first; unconfirmed.size() > leave && (first = unconfirmed.poll()) != null; ) {
+    for (DifferingKeys first;
+        unconfirmed.size() > leave && (first = unconfirmed.poll()) != null; ) {
       waitUntil(first.notBeforeNanos());
       TableKey key = Objects.requireNonNull(key());
       RangeComparison.Differences second =
@@ -206,7 +205,8 @@ final class TableVerifier {
   private long compareWithoutKey(HashedRows source, HashedRows target) {
     HashedRows.Checksum wanted = source.server().call(source::checksum);
     HashedRows.Checksum held = target.server().call(target::checksum);
-    long passes = wanted.equals(held) ? 0 : 1 + Math.max(wanted.rows(), held.rows()) / HASHES_AT_ONCE;
+    long passes =
+        wanted.equals(held) ? 0 : 1 + Math.max(wanted.rows(), held.rows()) / HASHES_AT_ONCE;
     for (long pass = 0; pass < passes; pass++) {
       Map<String, Long> first = surplus(source, target, pass, passes);
       if (first.isEmpty()) {

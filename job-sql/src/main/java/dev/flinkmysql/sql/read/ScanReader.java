@@ -1,16 +1,13 @@
 package dev.flinkmysql.sql.read;
 
-import java.util.List;
-import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.common.values.TableMapping;
-import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import org.apache.flink.connector.base.source.reader.RecordsBySplits;
 import org.apache.flink.connector.base.source.reader.RecordsWithSplitIds;
@@ -19,9 +16,7 @@ import org.apache.flink.connector.base.source.reader.splitreader.SplitsChange;
 import org.apache.flink.connector.jdbc.core.datastream.source.reader.RecordAndOffset;
 import org.apache.flink.connector.jdbc.core.datastream.source.split.JdbcSourceSplit;
 import org.apache.flink.metrics.Counter;
-import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.binary.BinaryStringData;
 import org.jspecify.annotations.Nullable;
 
 /** Streams the rows of each split off the socket, and hands them to the task page by page. */
@@ -48,7 +43,8 @@ final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSour
         query = session.call(c -> new StreamingQuery(c, split.getSqlTemplate()));
       }
       List<RowData> page = query.nextPage(fields::read);
-      page.forEach(row -> batch.add(split, new RecordAndOffset<>(row, RecordAndOffset.NO_OFFSET, 0)));
+      page.forEach(
+          row -> batch.add(split, new RecordAndOffset<>(row, RecordAndOffset.NO_OFFSET, 0)));
       if (page.isEmpty()) {
         query = null;
         batch.addFinishedSplit(splits.remove().splitId());
