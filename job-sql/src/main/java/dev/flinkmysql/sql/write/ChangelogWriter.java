@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.write;
 
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.write.BackgroundSession;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.Change;
 import dev.flinkmysql.twopc.connector.InsertTarget;
@@ -31,7 +32,7 @@ final class ChangelogWriter implements DirectSink.Writer {
   private final InsertTarget target;
   private final DirectWrite write;
   private final Counter sent;
-  private final Lane lane;
+  private final BackgroundSession lane;
   private final int[] key;
   private final Map<List<@Nullable Object>, Change> upserts = new LinkedHashMap<>();
   private final Map<List<@Nullable Object>, Change> deletes = new LinkedHashMap<>();
@@ -43,7 +44,7 @@ final class ChangelogWriter implements DirectSink.Writer {
     target = sink.target();
     write = new DirectWrite(sink);
     sent = metrics.getNumRecordsSendCounter();
-    lane = new Lane(target.mysql(), metrics.counter("retries"));
+    lane = new BackgroundSession(target.mysql(), metrics.counter("retries"));
     key = target.key().stream().mapToInt(target.written()::indexOf).toArray();
   }
 

@@ -9,6 +9,7 @@ import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableWatch;
 import dev.flinkmysql.common.values.ColumnValues;
+import dev.flinkmysql.common.write.BackgroundSession;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.Change;
 import dev.flinkmysql.common.write.ChangeWriter;
@@ -67,7 +68,7 @@ final class DirectWrite {
   }
 
   /** Commits the one transaction, if there is one. Call it after the last batch. */
-  void finish(Lane lane) throws InterruptedException {
+  void finish(BackgroundSession lane) throws InterruptedException {
     try {
       lane.start(
           session -> {

@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql.write;
 
+import dev.flinkmysql.common.write.BackgroundSession;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.twopc.connector.InsertTarget;
@@ -31,7 +32,7 @@ final class Overwrite extends AbstractStreamOperator<Void>
   private static final long serialVersionUID = 1L;
 
   private final InsertTarget target;
-  private transient Lane lane;
+  private transient BackgroundSession lane;
   private transient List<@Nullable Object[]> rows;
   private transient long bytes;
 
@@ -62,7 +63,7 @@ final class Overwrite extends AbstractStreamOperator<Void>
 
   @Override
   public void open() {
-    lane = new Lane(target.mysql(), getMetricGroup().counter("retries"));
+    lane = new BackgroundSession(target.mysql(), getMetricGroup().counter("retries"));
     rows = new ArrayList<>();
   }
 

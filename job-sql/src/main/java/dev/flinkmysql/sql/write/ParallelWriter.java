@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql.write;
 
+import dev.flinkmysql.common.write.BackgroundSession;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.Change;
 import dev.flinkmysql.twopc.connector.InsertTarget;
@@ -24,11 +25,11 @@ final class ParallelWriter implements DirectSink.Writer {
   private static final int RUN_OF_KEYS = 4096;
 
   private static final class Buffer {
-    final Lane lane;
+    final BackgroundSession lane;
     List<Change> rows = new ArrayList<>();
     long bytes;
 
-    Buffer(Lane lane) {
+    Buffer(BackgroundSession lane) {
       this.lane = lane;
     }
   }
@@ -48,7 +49,7 @@ final class ParallelWriter implements DirectSink.Writer {
     sent = metrics.getNumRecordsSendCounter();
     Counter retries = metrics.counter("retries", new ThreadSafeSimpleCounter());
     buffers =
-        Stream.generate(() -> new Buffer(new Lane(target.mysql(), retries)))
+        Stream.generate(() -> new Buffer(new BackgroundSession(target.mysql(), retries)))
             .limit(sink.lanes())
             .toList();
     firstOfKey = target.key().isEmpty() ? -1 : target.written().indexOf(target.key().get(0));

@@ -1,4 +1,4 @@
-package dev.flinkmysql.sql.write;
+package dev.flinkmysql.common.write;
 
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
@@ -8,27 +8,29 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.flink.util.function.ThrowingConsumer;
 
 /**
- * A connection with a thread of its own. MySQL stores one batch while the task builds the next, and
- * the task can be cancelled while it waits, which it could not in a socket's read.
+ * A {@link Session} that works on a thread of its own. MySQL stores one batch while the task builds
+ * the next. Flink can also cancel a task that waits here, but not one that reads from a socket.
  */
-final class Lane implements AutoCloseable {
+@Internal
+public final class BackgroundSession implements AutoCloseable {
   private final Session session;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(new ExecutorThreadFactory("mysql-writer"));
   private Future<?> running = CompletableFuture.completedFuture(null);
 
-  Lane(MySql mysql, Counter retries) {
+  public BackgroundSession(MySql mysql, Counter retries) {
     session = new Session(mysql, retries);
   }
 
   /** Waits for the work before, so that the order holds and memory stays bounded. */
-  void start(ThrowingConsumer<Session, SQLException> work)
+  public void start(ThrowingConsumer<Session, SQLException> work)
       throws SQLException, InterruptedException {
     await();
     running =
@@ -39,7 +41,7 @@ final class Lane implements AutoCloseable {
             });
   }
 
-  boolean isIdle() {
+  public boolean isIdle() {
     return running.isDone();
   }
 
@@ -47,7 +49,7 @@ final class Lane implements AutoCloseable {
    * Throws what the last work threw, and does so each time. After an exception in a timer, Flink
    * lets the task run on for a moment, and it must not write or commit without the failed batch.
    */
-  void await() throws SQLException, InterruptedException {
+  public void await() throws SQLException, InterruptedException {
     try {
       running.get();
     } catch (ExecutionException e) {
@@ -59,7 +61,7 @@ final class Lane implements AutoCloseable {
   }
 
   /** For a caller that still has the failed batch, and will send it again. */
-  void forgetFailure() {
+  public void forgetFailure() {
     running = CompletableFuture.completedFuture(null);
   }
 
