@@ -120,6 +120,53 @@ class StreamWritesIT {
   }
 
   @Test
+  void textKeysAreWrittenInParallelAndMayChangeTheirSpelling(Topic topic) {
+    this.topic = topic;
+    db.execute(
+        """
+        CREATE TABLE once (nick VARCHAR(9) PRIMARY KEY, id INT); CREATE TABLE direct LIKE once;
+        CREATE TABLE czech (nick VARCHAR(9) COLLATE utf8mb4_cs_0900_ai_ci PRIMARY KEY, id INT);
+        CREATE TABLE tree (nick VARCHAR(9) PRIMARY KEY, boss VARCHAR(9), FOREIGN KEY (boss) REFERENCES tree (nick));
+        CREATE TABLE connections (id BIGINT);
+        CREATE TRIGGER noted BEFORE INSERT ON direct FOR EACH ROW INSERT INTO connections VALUES (CONNECTION_ID())""");
+    RunningJob job =
+        start(
+            """
+            CREATE TEMPORARY TABLE people (id INT PRIMARY KEY NOT ENFORCED, team STRING, nick STRING) %s;
+            EXECUTE STATEMENT SET BEGIN
+              INSERT INTO once SELECT nick, id FROM people;
+              INSERT INTO direct %s SELECT nick, id FROM people;
+              INSERT INTO czech SELECT nick, id FROM people;
+              INSERT INTO tree (nick) SELECT nick FROM people;
+            END"""
+                .formatted(kafka("canal-json"), hint("at-least-once")));
+    List<String> before = List.of("alice", "bob", "strasse", "rene", "aesop", "max", "李雷", "zoe");
+    List<String> after = List.of("ALICE", "Bob", "straße", "René", "æsop", "ｍａｘ", "韩梅梅", "ZOË");
+    String names = "SELECT GROUP_CONCAT(nick ORDER BY id) FROM ";
+    for (int id = 0; id < before.size(); id++) {
+      topic.sendTo(0, canal("INSERT", id, before.get(id), null));
+    }
+    for (String table : List.of("once", "direct")) {
+      assertThat(db.query(names + table)).eventuallyHasRows(row(String.join(",", before)));
+    }
+    assertThat(db.query("SELECT COUNT(DISTINCT id) FROM connections")).hasRows(row(2));
+
+    for (int id = 0; id < before.size(); id++) {
+      String old = "{\"nick\": \"%s\"}".formatted(before.get(id));
+      topic.sendTo(0, canal("UPDATE", id, after.get(id), old));
+    }
+
+    for (String table : List.of("once", "direct", "czech")) {
+      assertThat(db.query(names + table)).eventuallyHasRows(row(String.join(",", after)));
+    }
+    assertThat(job.restarts()).isZero();
+    String subtasks =
+        "SELECT SUBSTRING_INDEX(sink, ' ', -1), COUNT(DISTINCT subtask) FROM sink_markers GROUP BY 1";
+    assertThat(db.query(subtasks))
+        .eventuallyHasRows(row("once", 2), row("czech", 1), row("tree", 1));
+  }
+
+  @Test
   void aKeyThatChangesLeavesNoOldRowAndAPlainTotalNeedsNoDelete(Topic topic) {
     this.topic = topic;
     db.execute(

@@ -4,19 +4,25 @@ import static org.apache.flink.configuration.CheckpointingOptions.ENABLE_UNALIGN
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.ChangeWriter;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ParallelismProvider;
+import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
 import org.apache.flink.types.RowKind;
 
 /**
- * What the planner sees of a MySQL table that is written: it takes appends, and with a key also
- * upserts and deletes. A subclass says how the rows get there.
+ * The target of an INSERT, as Flink's planner sees it. A MySQL table takes appends, and with a key
+ * also upserts and deletes. The subclasses are the connectors mysql-2pc and jdbc, which choose the
+ * sink that writes the rows.
  */
 @Internal
 public abstract class AbstractInsertSink
@@ -35,8 +41,8 @@ public abstract class AbstractInsertSink
   }
 
   /**
-   * Whether the input is a changelog, and not only inserts. Any changelog may take a row back: the
-   * planner does not tell whether it sends UPDATE_BEFORE, as it does for a key that can change.
+   * Whether the input is a changelog, and not only inserts. Any changelog may need deletes: the
+   * planner sends UPDATE_BEFORE if a key can change, and does not tell the sink whether it will.
    */
   protected final boolean updates() {
     return updates;
@@ -99,17 +105,53 @@ public abstract class AbstractInsertSink
     }
   }
 
-  /** Whether one row must give way before another can be stored, which only one writer can see. */
+  /**
+   * Whether the change of one key can depend on that of any other, which only a single writer can
+   * see: it needs a unique value that the other frees, or the other is its parent row.
+   */
   protected final boolean needsOneWriter() {
-    return !target.key().isEmpty()
-        && ((updates && target.hasTextKey())
-            || new ChangeWriter(target.table(), target.columns(), target.keyNames())
-                .needsOneWriter());
+    if (target.key().isEmpty()) {
+      return false;
+    }
+    return new ChangeWriter(target.table(), target.columns(), target.keyNames()).needsOneWriter()
+        || (updates && target.hasTextKey() && new KeyHash(target).isConstant())
+        || (updates && refersToItself());
+  }
+
+  private boolean refersToItself() {
+    String references =
+        "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = ? AND table_name = ?"
+            + " AND referenced_table_schema = table_schema AND referenced_table_name = table_name";
+    TableName name = target.table().name();
+    return !target
+        .mysql()
+        .check(c -> Sql.query(c, references, row -> true, name.database(), name.name()))
+        .isEmpty();
   }
 
   /** The sink's parallelism. Where it differs from the input's, Flink shuffles by key. */
   protected final Optional<Integer> writers(Optional<Integer> asked) {
     return needsOneWriter() ? Optional.of(1) : asked;
+  }
+
+  /** Partitions a changelog by MySQL's equality of keys, where that differs from Flink's. */
+  protected final SinkRuntimeProvider partitioned(ExactlyOnceProvider sink) {
+    return needsPartitioning(sink)
+        ? new PartitionedByKey(sink, new KeyHash(target), sink.getParallelism())
+        : sink;
+  }
+
+  /** The same for a sink that writes directly. */
+  protected final SinkRuntimeProvider partitioned(SinkV2Provider sink) {
+    DataStreamSinkProvider end =
+        (context, rows) -> rows.sinkTo(sink.createSink()).name(asSummaryString());
+    return needsPartitioning(sink)
+        ? new PartitionedByKey(end, new KeyHash(target), sink.getParallelism())
+        : sink;
+  }
+
+  private boolean needsPartitioning(ParallelismProvider sink) {
+    return updates && target.hasTextKey() && !sink.getParallelism().equals(Optional.of(1));
   }
 
   @Override

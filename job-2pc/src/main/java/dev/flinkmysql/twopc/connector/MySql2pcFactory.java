@@ -6,7 +6,7 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.twopc.sink.SinkHistory;
-import java.net.URL;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -60,8 +60,8 @@ public final class MySql2pcFactory implements DynamicTableSinkFactory {
       @Override
       public SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context unused) {
         checkDeletes(flink);
-        return new ExactlyOnceProvider(
-            target(), updates(), () -> sinkName, writers(options.getOptional(SINK_PARALLELISM)));
+        Optional<Integer> writers = writers(options.getOptional(SINK_PARALLELISM));
+        return partitioned(new ExactlyOnceProvider(target(), updates(), () -> sinkName, writers));
       }
     };
   }

@@ -9,11 +9,13 @@ import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code 'connector' = 'mysql-2pc'} in a plain table environment. */
@@ -74,6 +76,32 @@ class MySql2pcIT {
         });
     assertThat(db.query("SELECT id FROM rare WHERE word = 'a'").text()).isEqualTo(id);
     assertThat(db.count("dead_letters")).isOne();
+  }
+
+  /** One writer gives the job graph that a text key had before it was written in parallel. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void theStateOfOneWriterAndItsMaterializerIsRestoredOnSeveral(Flink flink) {
+    db.grant("SELECT, INSERT, UPDATE, DELETE, CREATE");
+    // The table's key is not the query's, so Flink keeps each key's rows in a materializer.
+    String insert =
+        "INSERT INTO rare %s SELECT MAX(word), COUNT(*) FROM words GROUP BY LOWER(word)";
+    String oneWriter = insert.formatted("/*+ OPTIONS('sink.parallelism' = '1') */");
+    topic.send("A", "B", "C", "D", "E", "F");
+    RunningJob before = flink.start(env -> attach(env, oneWriter));
+    assertThat(db.query("SELECT COUNT(*) FROM rare")).eventuallyHasRows(row(6));
+    String savepoint = before.stopWithSavepoint();
+
+    topic.send("a", "b", "c", "d", "e", "f");
+    flink.job().restore(savepoint).start(env -> attach(env, insert.formatted("")));
+
+    assertThat(db.query("SELECT GROUP_CONCAT(word, n ORDER BY word) FROM rare"))
+        .eventuallyHasRows(row("a2,b2,c2,d2,e2,f2"));
+    assertThat(db.count("sink_writers")).isEqualTo(2);
+  }
+
+  private void attach(StreamExecutionEnvironment env, String insert) {
+    declare(env).createStatementSet().addInsertSql(insert).attachAsDataStream();
   }
 
   @Test

@@ -280,7 +280,9 @@ final class Expressions {
     }
   }
 
-  /** Limits the maxWidth of the sites inside an operand. They are among the last that were found. */
+  /**
+   * Limits the maxWidth of the sites inside an operand. They are among the last that were found.
+   */
   private void limit(Operand operand, MaxWidth maxWidth) {
     Span span = operand.span();
     for (int i = sites.size() - 1; i >= 0 && sites.get(i).span().start() >= span.start(); i--) {

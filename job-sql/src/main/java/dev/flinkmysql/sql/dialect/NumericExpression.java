@@ -17,7 +17,8 @@ import org.apache.flink.table.types.logical.LogicalTypeRoot;
  * @param name the operator, or the function in upper case
  * @param operands an operator's two; an aggregate's argument, then its FILTER and OVER clauses
  */
-record NumericExpression(Kind kind, String name, Span span, List<Span> operands, MaxWidth maxWidth) {
+record NumericExpression(
+    Kind kind, String name, Span span, List<Span> operands, MaxWidth maxWidth) {
   enum Kind {
     ARITHMETIC,
     SUM,

@@ -77,13 +77,14 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
         !context.isBounded()
             && !flink.getOptional(CHECKPOINTING_INTERVAL).orElse(Duration.ZERO).isZero();
     if (stream && options.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE) {
-      return exactlyOnce(writers);
+      return partitioned(exactlyOnce(writers));
     }
     DirectSink sink = DirectSink.of(target(), updates() || needsOneWriter(), options, flink);
-    return SinkV2Provider.of(sink, (sink.oneTransaction() ? Optional.of(1) : writers).orElse(null));
+    return partitioned(
+        SinkV2Provider.of(sink, (sink.oneTransaction() ? Optional.of(1) : writers).orElse(null)));
   }
 
-  private SinkRuntimeProvider exactlyOnce(Optional<Integer> writers) {
+  private ExactlyOnceProvider exactlyOnce(Optional<Integer> writers) {
     InsertTarget target = target();
     Table table = target.table();
     if (!table.engine().equalsIgnoreCase("InnoDB")) {
