@@ -29,13 +29,14 @@ final class MirrorJob {
   private MirrorJob() {}
 
   static void define(StreamExecutionEnvironment env, Options options) {
-    // Checkpoints and restarts. A checkpoint holds only the key up to which the round has come.
+    Schedule schedule = PeriodicOptions.schedule(options);
+    Mirror mirror = Mirror.of(options);
+
+    // Checkpoints and restarts. A checkpoint holds little more than the number of the round.
     FlinkDefaults.apply(env, FlinkDefaults.recovery());
     // Nothing changes a record once it is emitted, so Flink need not copy it between operators.
     env.getConfig().enableObjectReuse();
 
-    Schedule schedule = PeriodicOptions.schedule(options);
-    Mirror mirror = Mirror.of(options);
     // Checks and creates the targets. A Flink sink cannot send a message to a source, so the sink
     // reports each round in this log.
     RoundLog log = mirror.prepare(env.getConfiguration());
@@ -45,7 +46,7 @@ final class MirrorJob {
             .reportedIn(log)
             .addTo(env);
 
-    // Upserts and deletes by key can be repeated, so after a crash the round simply goes on.
+    // Upserts and deletes by key can be repeated, so after a crash the round simply starts again.
     differences
         .sinkTo(new MirrorSink(mirror.servers(), log, mirror.deletes()))
         .name("repair")

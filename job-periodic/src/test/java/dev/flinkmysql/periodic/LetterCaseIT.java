@@ -77,11 +77,12 @@ class LetterCaseIT {
     TableName copy = new TableName(db.name(), "copy");
 
     try (Connection connection = db.connect()) {
-      Ownership ownership = Ownership.read(connection, servers, copy, "user", ForeignRows.REFUSE);
+      RoundLog log = new RoundLog(copy, true);
+      RoundLog.Entry entry = log.entries(connection, servers.target()).get(copy);
       TargetState state = TargetState.find(connection, servers.target(), copy).orElseThrow();
+      Ownership ownership = new Ownership(servers, copy, "user", ForeignRows.REFUSE, entry, state);
       for (int i = 0; i < 2; i++) {
-        ownership.claim(
-            connection, new RoundLog(copy, true), state, ownership.recordedColumns(), false);
+        ownership.claim(connection, log, state, entry.columns(), false);
       }
     }
 

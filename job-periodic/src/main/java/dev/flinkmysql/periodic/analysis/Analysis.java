@@ -162,7 +162,7 @@ public final class Analysis {
             .utc()
             .check(
                 connection -> {
-                  RoundLog.check(connection, targetName);
+                  RoundLog.check(connection, servers.target(), targetName);
                   return RoundLog.open(connection, targetName);
                 });
     Objects.requireNonNull(source, "The results must come from read of this Analysis")
@@ -184,23 +184,18 @@ public final class Analysis {
   private void claim(Connection connection, RoundLog log, String definition, String... names)
       throws SQLException {
     TableName targetName = log.anchor();
-    Ownership ownership = Ownership.read(connection, servers, targetName, sourceId, choice);
+    RoundLog.Entry entry = log.entries(connection, servers.target()).get(targetName);
     TargetState found = TargetState.find(connection, servers.target(), targetName).orElse(null);
+    Ownership ownership = new Ownership(servers, targetName, sourceId, choice, entry, found);
     Refusal.Causes causes = Refusal.collect();
     causes.check(() -> Privilege.requireTemporaryTables(connection, targetName.database()));
+    causes.check(() -> ownership.check(connection, /* onlyAltered= */ () -> false));
     if (found == null) {
-      causes.check(() -> Ownership.requirePrivileges(connection, targetName, null));
       causes.throwIfAny();
-    } else {
-      causes.check(() -> ownership.check(connection, found, () -> false));
     }
     TargetState state =
-        found != null
-            ? found
-            : ownership.create(
-                connection,
-                servers.target(),
-                "(" + definition + ") ENGINE = InnoDB CHARSET utf8mb4");
+        ownership.createIfMissing(
+            connection, "(" + definition + ") ENGINE = InnoDB CHARSET utf8mb4");
     for (String name : names) {
       causes.check(() -> ColumnReader.of(state.table(), name));
     }

@@ -51,10 +51,11 @@ record FullRead<T>(
   }
 
   @Override
-  public Survey survey(Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log) {
+  public TableCheck tableCheck(
+      Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log) {
     // If there is no target, the source stands in for it.
     TableName target = log == null ? source : log.anchor();
-    return afresh -> {
+    return recheckAll -> {
       try {
         SourceTable table = endpoints.source().check(this::check);
         TablePair tables =
@@ -71,12 +72,6 @@ record FullRead<T>(
             List.of(new Waiting(target, sourceId, String.valueOf(problem.getMessage()))));
       }
     };
-  }
-
-  /** The failed attempt's records have an older timestamp, so their windows give no result. */
-  @Override
-  public boolean resumable() {
-    return false;
   }
 
   @Override

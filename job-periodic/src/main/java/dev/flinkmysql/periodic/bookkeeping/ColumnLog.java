@@ -78,7 +78,7 @@ public final class ColumnLog {
    */
   public static void require(Connection connection, String database) throws SQLException {
     TableName table = new TableName(database, TABLE);
-    Ownership.requirePrivileges(connection, table, Table.find(connection, table).orElse(null));
+    Ownership.requirePrivileges(connection, table);
     Privilege.createIfMissing(connection, table, DEFINITION);
   }
 

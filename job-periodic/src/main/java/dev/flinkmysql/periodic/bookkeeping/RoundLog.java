@@ -17,24 +17,28 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The job's rows in the bookkeeping table, one for each target.
  *
  * <p>Every try at a round gets a higher <em>attempt</em> number here, before it reads anything. A
  * write commits only together with an update of its target's row under that number. So once a newer
- * attempt has begun, nothing that an older one read can reach the target, whichever task, zombie or
- * second job still holds it.
+ * attempt has begun, nothing that an older one read can reach the target, whichever task or second
+ * job still holds it.
  *
- * @param anchor the first target at the start, in whose row the writers report. All targets are in
- *     its database.
- * @param format2 whether the table has the columns that format 2 added
+ * @param anchor the job's first target, in whose row the writers report that they are done. All
+ *     targets are in its database.
+ * @param format2 false for a table of format 1 that the account may not alter. That table lacks the
+ *     columns waiting and mirrored_columns, and only this class knows about that.
  */
 @Internal
 public record RoundLog(TableName anchor, boolean format2) implements Serializable {
@@ -67,11 +71,27 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
   private static final String TO_FORMAT_2 =
       " ADD waiting MEDIUMTEXT, ADD mirrored_columns MEDIUMTEXT, COMMENT 'format 2'";
 
-  /** Beside the writers that are done, the row of a target holds why it left the attempt. */
+  /** Besides the writers that are done, the JSON column holds why a sink gave up on the target. */
   private static final String WITHDRAWN = "attempt_writers_done ->> '$.withdrawn'";
 
-  /** Why a target left an attempt. A fatal reason stops the job if it comes back. */
-  public record Withdrawal(String reason, boolean fatal) {}
+  /**
+   * What a target's row says about its past.
+   *
+   * @param name the target's name as the row spells it
+   * @param createdAt the target's time of creation, or null while the user is asked to alter it
+   * @param columns the columns that were last mirrored, or empty if that is not known
+   * @param hasHadRound whether a round was ever published for the target
+   */
+  public record Entry(
+      String name,
+      String source,
+      String ownership,
+      @Nullable String createdAt,
+      String columns,
+      boolean hasHadRound) {}
+
+  /** Why a table failed in an attempt. A fatal failure stops the job if it happens again. */
+  public record Failure(String reason, boolean fatal) {}
 
   /** What a round did to its targets. */
   public record Writes(long written, long deleted) {
@@ -82,13 +102,14 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
     }
   }
 
-  /** Refuses an account that could not keep the table. Changes nothing. */
-  public static void check(Connection connection, TableName anchor) throws SQLException {
-    TableName name = anchor.sibling(TABLE);
-    Ownership.requirePrivileges(connection, name, Table.find(connection, name).orElse(null));
+  /** Refuses an account that could not use the table, and returns its entries. Changes nothing. */
+  public static Map<TableName, Entry> check(
+      Connection connection, Servers.Pinned server, TableName anchor) throws SQLException {
+    boolean exists = Ownership.requirePrivileges(connection, anchor.sibling(TABLE));
+    return exists ? new RoundLog(anchor, false).entries(connection, server) : Map.of();
   }
 
-  /** Creates the table, or brings it to format 2. Without ALTER, format 1 serves as it is. */
+  /** Creates the table, or brings it to format 2. Without ALTER, format 1 is used as it is. */
   public static RoundLog open(Connection connection, TableName anchor) throws SQLException {
     Table table = Privilege.createIfMissing(connection, anchor.sibling(TABLE), DEFINITION);
     if (table.column("waiting").isEmpty()) {
@@ -112,9 +133,63 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
   }
 
   /**
+   * The entries of all targets in the database. If the server ignores letter case, a target can
+   * have a row for each spelling of its name, and the newest of them counts.
+   */
+  public Map<TableName, Entry> entries(Connection connection, Servers.Pinned server)
+      throws SQLException {
+    // JDBC reads the first column of a name, so the NULL is read only from a table of format 1.
+    String sql =
+        "SELECT *, NULL AS mirrored_columns, CAST(table_created_at AS CHAR) AS created FROM %s ORDER BY attempt";
+    Map<TableName, Entry> entries = server.byName();
+    Sql.query(
+            connection,
+            sql.formatted(table()),
+            row ->
+                new Entry(
+                    row.getString("target_table"),
+                    row.getString("source"),
+                    row.getString("ownership"),
+                    row.getString("created"),
+                    Objects.toString(row.getString("mirrored_columns"), ""),
+                    row.getObject("round") != null))
+        .forEach(entry -> entries.put(anchor.sibling(entry.name()), entry));
+    return entries;
+  }
+
+  /**
+   * Stores the entry of a target.
+   *
+   * @param oldName the spelling under which the target has had its row so far
+   */
+  void save(Connection connection, String oldName, Entry entry) throws SQLException {
+    if (!oldName.equals(entry.name())) {
+      // All other statements find the row by this job's spelling. The join makes the DELETE do
+      // nothing if it runs again after the rename, as it does when the connection is lost.
+      String delete =
+          "DELETE other FROM %s AS other JOIN %1$s AS kept ON kept.target_table <> other.target_table"
+              + " AND LOWER(kept.target_table) = LOWER(other.target_table) WHERE kept.target_table = ?";
+      String rename = "UPDATE %s SET target_table = ? WHERE target_table = ?";
+      Sql.execute(connection, delete.formatted(table()), oldName);
+      Sql.execute(connection, rename.formatted(table()), entry.name(), oldName);
+    }
+    String values =
+        "source = %s, ownership = %s, table_created_at = %s%s"
+            .formatted(
+                literal(entry.source()),
+                literal(entry.ownership()),
+                literal(entry.createdAt()),
+                inFormat2("mirrored_columns", entry.columns().isEmpty() ? null : entry.columns()));
+    Sql.execute(
+        connection,
+        "INSERT INTO %s SET target_table = %s, %s ON DUPLICATE KEY UPDATE %3$s"
+            .formatted(table(), literal(entry.name()), values));
+  }
+
+  /**
    * Returns the new attempt: the server's time in milliseconds, unless that has gone back.
    *
-   * @param since how long ago the round looked at its tables, which counts as its start
+   * @param since how long ago the attempt began to check its tables, which counts as its start
    */
   public long begin(Connection connection, List<TableName> targets, Duration since)
       throws SQLException {
@@ -158,34 +233,21 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
   }
 
   /**
-   * Takes a target out of an attempt, after a failure that is no outage. No more of its writes
-   * commit, and the round looks at the tables again.
+   * A sink calls this when a write fails for another reason than an outage. No more writes of the
+   * attempt commit to that target, and the driver learns the reason from {@link #collect}.
    */
   public void withdraw(Endpoint server, long attempt, TablePair tables, RuntimeException failure) {
     String why =
         "'$.withdrawn', JSON_ARRAY(%s, %s)"
             .formatted(
                 literal(String.valueOf(failure.getMessage())), failure instanceof Fatal ? 1 : 0);
-    // The user is asked to drop a key, which renews the table's time of creation.
+    // Any other failure asks the user to drop a key, which renews the table's time of creation.
     String awaitsAlter = failure instanceof Fatal ? "" : ", table_created_at = NULL";
     server.call(
         connection -> report(connection, attempt, tables.target().name(), why, awaitsAlter));
   }
 
-  /**
-   * Ends the time since {@link #withdraw}, in which any table of the target's name passed for it.
-   */
-  public long expectNoAlter(Connection connection, Servers.Pinned server, TableName target)
-      throws SQLException {
-    return Sql.execute(
-        connection,
-        "UPDATE %s SET table_created_at = ? WHERE target_table = ? AND table_created_at IS NULL"
-            .formatted(table()),
-        TargetState.find(connection, server, target).map(TargetState::createdAt).orElse(null),
-        target.name());
-  }
-
-  /** Whether the attempt is still the newest for all these targets, and none has left it. */
+  /** Whether the attempt is still the newest for all these targets, and none was withdrawn. */
   public boolean isIntact(Connection connection, long attempt, List<TableName> targets)
       throws SQLException {
     String sql =
@@ -194,26 +256,7 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
     return Sql.query(connection, sql, row -> row.getInt(1)).get(0) == targets.size();
   }
 
-  /** The targets that left the attempt, with their reasons. */
-  public Map<TableName, Withdrawal> withdrawn(
-      Connection connection, long attempt, List<TableName> targets) throws SQLException {
-    Map<TableName, Withdrawal> found = new LinkedHashMap<>();
-    Sql.query(
-            connection,
-            ("SELECT target_table, attempt_writers_done ->> '$.withdrawn[0]', attempt_writers_done ->> '$.withdrawn[1]'"
-                    + " FROM %s WHERE %s IS NOT NULL AND %s")
-                .formatted(table(), WITHDRAWN, in(attempt, targets)),
-            row ->
-                Map.entry(
-                    anchor.sibling(row.getString(1)),
-                    new Withdrawal(row.getString(2), row.getBoolean(3))))
-        .forEach(entry -> found.put(entry.getKey(), entry.getValue()));
-    return found;
-  }
-
-  /**
-   * A writer has written all that the attempt sent it: Flink has no way back from sink to source.
-   */
+  /** Reports that a writer has written all that the attempt sent it. */
   public long writerDone(Connection connection, long attempt, int writer, int writers)
       throws SQLException {
     return report(
@@ -234,20 +277,53 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
     return done.get(0);
   }
 
-  /** What the attempt has written. */
-  public Writes writes(Connection connection, long attempt, List<TableName> targets)
+  /** Returns what the attempt has written, and passes on the failures that sinks have reported. */
+  public Writes collect(
+      Connection connection,
+      long attempt,
+      List<TablePair> tables,
+      BiConsumer<TablePair, Failure> failures)
       throws SQLException {
+    Map<TableName, TablePair> byTarget = new HashMap<>();
+    tables.forEach(pair -> byTarget.put(pair.target().name(), pair));
+    String sql =
+        "SELECT target_table, attempt_written, attempt_deleted, attempt_writers_done ->> '$.withdrawn[0]',"
+            + " attempt_writers_done ->> '$.withdrawn[1]' FROM %s WHERE %s";
     return Sql.query(
             connection,
-            "SELECT SUM(attempt_written), SUM(attempt_deleted) FROM %s WHERE %s"
-                .formatted(table(), in(attempt, targets)),
-            row -> new Writes(row.getLong(1), row.getLong(2)))
-        .get(0);
+            sql.formatted(table(), in(attempt, byTarget.keySet())),
+            row -> {
+              TablePair pair = byTarget.get(anchor.sibling(row.getString(1)));
+              if (pair != null && row.getString(4) != null) {
+                failures.accept(pair, new Failure(row.getString(4), row.getBoolean(5)));
+              }
+              return new Writes(row.getLong(2), row.getLong(3));
+            })
+        .stream()
+        .reduce(Writes.NONE, Writes::plus);
   }
 
   /** Publishes the attempt as the last finished round of these targets. */
-  public long finish(Connection connection, long attempt, long round, Map<TableName, Long> rowsRead)
+  public long finish(
+      Connection connection,
+      Servers.Pinned server,
+      long attempt,
+      long round,
+      Map<TableName, Long> rowsRead)
       throws SQLException {
+    String finished = in(attempt, rowsRead.keySet());
+    // These targets need no ALTER any more, so they are known by their time of creation again.
+    String undated = "SELECT target_table FROM %s WHERE table_created_at IS NULL AND %s";
+    for (String name :
+        Sql.query(connection, undated.formatted(table(), finished), row -> row.getString(1))) {
+      Sql.execute(
+          connection,
+          "UPDATE %s SET table_created_at = ? WHERE target_table = ?".formatted(table()),
+          TargetState.find(connection, server, anchor.sibling(name))
+              .map(TargetState::createdAt)
+              .orElse(null),
+          name);
+    }
     String read =
         rowsRead.entrySet().stream()
             .map(entry -> " WHEN " + literal(entry.getKey().name()) + " THEN " + entry.getValue())
@@ -256,46 +332,20 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
         connection,
         ("UPDATE %s SET round = %s, started_at = attempt_started_at, finished_at = NOW(3), rows_read = %s,"
                 + " rows_written = attempt_written, rows_deleted = attempt_deleted%s WHERE %s")
-            .formatted(
-                table(),
-                round,
-                read,
-                format2 ? ", waiting = NULL" : "",
-                in(attempt, rowsRead.keySet())));
+            .formatted(table(), round, read, inFormat2("waiting", null), finished));
   }
 
-  /** Gives a target that has no row one that claims nothing. */
-  public void addRow(Connection connection, TableName target, String source) throws SQLException {
-    Sql.execute(
-        connection,
-        "INSERT INTO %s (target_table, source, ownership) VALUES (%s, %s, 'shared') ON DUPLICATE KEY UPDATE source = source"
-            .formatted(table(), literal(target.name()), literal(source)));
-  }
-
-  /** Shows why a target waits, unless the table is still of format 1. */
+  /** Shows why a target waits. A row that this adds does not make the job the target's owner. */
   public long showWaiting(Connection connection, TableName target, String source, String reason)
       throws SQLException {
-    addRow(connection, target, source);
-    String show = "UPDATE %s SET waiting = %s WHERE %s";
-    return format2
-        ? Sql.execute(connection, show.formatted(table(), literal(reason), among(List.of(target))))
-        : 0;
+    String waiting = inFormat2("waiting", reason);
+    return Sql.execute(
+        connection,
+        "INSERT INTO %s SET target_table = %s, source = %s, ownership = 'shared'%s ON DUPLICATE KEY UPDATE source = source%4$s"
+            .formatted(table(), literal(target.name()), literal(source), waiting));
   }
 
-  /** The recorded columns of each target that has had a round, or "" where they are not known. */
-  public Map<TableName, String> mirroredColumns(Connection connection, Servers.Pinned server)
-      throws SQLException {
-    Map<TableName, String> found = server.byName();
-    Sql.query(
-            connection,
-            "SELECT target_table, %s FROM %s WHERE round IS NOT NULL ORDER BY attempt"
-                .formatted(format2 ? "IFNULL(mirrored_columns, '')" : "''", table()),
-            row -> Map.entry(anchor.sibling(row.getString(1)), row.getString(2)))
-        .forEach(entry -> found.put(entry.getKey(), entry.getValue()));
-    return found;
-  }
-
-  /** How long ago the last complete round began of the stalest target that has had one. */
+  /** The time since the last complete round began, for the target that is most out of date. */
   public OptionalLong lagMillis(Connection connection, Collection<TableName> targets)
       throws SQLException {
     return Sql.query(
@@ -307,7 +357,12 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
         .get(0);
   }
 
-  String table() {
+  /** One more assignment for a SET clause, or nothing if the table lacks that column. */
+  private String inFormat2(String column, @Nullable String value) {
+    return format2 ? ", " + column + " = " + literal(value) : "";
+  }
+
+  private String table() {
     return anchor.sibling(TABLE).sql();
   }
 
@@ -332,7 +387,7 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
             .collect(joining(",", "target_table IN (", ")"));
   }
 
-  static String literal(String text) {
+  static String literal(@Nullable String text) {
     return Literals.append(new StringBuilder(), text).toString();
   }
 }

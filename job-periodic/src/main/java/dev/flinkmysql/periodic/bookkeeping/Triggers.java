@@ -12,7 +12,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Rows arrive in any order and may be written twice, which a trigger cannot bear. */
+/** A target must have no triggers, because rows arrive in any order and may be written twice. */
 final class Triggers {
   private static final Pattern TRIGGER_GRANT =
       Pattern.compile(
@@ -20,7 +20,7 @@ final class Triggers {
 
   private Triggers() {}
 
-  /** MySQL hides triggers from an account without TRIGGER, so a table's first use requires it. */
+  /** MySQL hides triggers from an account without TRIGGER, so the job needs it for a new target. */
   static void refuse(Connection connection, TargetState state, boolean firstUse)
       throws SQLException {
     TableName target = state.table().name();

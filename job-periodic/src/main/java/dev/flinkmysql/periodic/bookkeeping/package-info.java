@@ -1,4 +1,4 @@
-/** The bookkeeping table: who owns a target, how fresh it is, and which writes still count. */
+/** The bookkeeping tables: who owns a target, how fresh it is, and which writes still count. */
 @NullMarked
 package dev.flinkmysql.periodic.bookkeeping;
 

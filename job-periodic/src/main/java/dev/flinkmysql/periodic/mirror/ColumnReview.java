@@ -4,7 +4,6 @@ import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.COPY;
 import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.EXCLUDE;
 import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.UNDECIDED;
 
-import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
@@ -21,6 +20,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
@@ -46,7 +46,9 @@ public final class ColumnReview {
   private final Selection.Matches matches;
   private final ColumnLog log;
 
-  /** By target: what the log holds, with the results of this review so far laid over it. */
+  /**
+   * The entries of each target: from the log, or from this review once it has reached the table.
+   */
   private final Map<TableName, List<Entry>> current;
 
   private final Map<TableName, List<Entry>> changed = new LinkedHashMap<>();
@@ -54,7 +56,7 @@ public final class ColumnReview {
   private boolean guardedColumnHasMoved;
 
   /**
-   * Changes nothing.
+   * Reviews all selected tables, and changes nothing.
    *
    * @param copiedSoFar gives the names of the columns that earlier rounds have copied to a target
    */
@@ -86,7 +88,7 @@ public final class ColumnReview {
     }
   }
 
-  /** Records the review for the targets that are this job's, since another job has its own. */
+  /** Records the review, but not for a target that another job writes to and reviews itself. */
   void save(Endpoint session, Predicate<TableName> isOurs) {
     changed.keySet().removeIf(isOurs.negate());
     if (!changed.isEmpty()) {
@@ -102,20 +104,22 @@ public final class ColumnReview {
         .toList();
   }
 
-  void refuseUndecided(TableName source) {
+  /** Why the table waits, if it has an undecided column. */
+  Optional<String> reasonToWait(TableName source) {
     List<String> columns = undecided(source);
-    if (!columns.isEmpty()) {
-      throw new Refusal(
-          """
-          These columns of %s may hold excluded values: %s. Either a table with an exclusion has \
-          changed the names or order of its columns, or these columns look like ones that are \
-          excluded from another table.
-          Add those that must stay out to source.exclude, and start the job again. To copy them, run:
-            %s\
-          """
-              .formatted(
-                  source, Sql.quote(columns), log.approval(mirror.targetOf(source), columns)));
-    }
+    String reason =
+        """
+        These columns of %s may hold excluded values: %s. Either a table with an exclusion has \
+        changed the names or order of its columns, or these columns look like ones that are \
+        excluded from another table.
+        Add those that must stay out to source.exclude, and start the job again. To copy them, run:
+          %s\
+        """;
+    return columns.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            reason.formatted(
+                source, Sql.quote(columns), log.approval(mirror.targetOf(source), columns)));
   }
 
   /** The layouts that must be unchanged when the table is read. A view may read any table. */

@@ -26,7 +26,7 @@ import org.apache.flink.configuration.ReadableConfig;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The work of a round of the mirror: survey the tables, then reconcile each chunk.
+ * The work of a round of the mirror: check the tables, then reconcile each chunk.
  *
  * @param onlyTarget the target of a single source, if it has another name
  */
@@ -58,19 +58,15 @@ public record Mirror(
   public RoundLog prepare(ReadableConfig flink) {
     try (Endpoints endpoints = Endpoints.beforeStart(servers);
         TargetLocks locks = new TargetLocks(servers.target().utc(), flink)) {
-      return new MirrorSurvey(this, endpoints, locks).beforeStart();
+      return new MirrorCheck(this, endpoints, locks).beforeStart();
     }
   }
 
   @Override
-  public Survey survey(Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log) {
-    MirrorSurvey survey = new MirrorSurvey(this, endpoints, Objects.requireNonNull(locks));
-    return afresh -> survey.beforeRound(Objects.requireNonNull(log), afresh);
-  }
-
-  @Override
-  public boolean resumable() {
-    return true;
+  public TableCheck tableCheck(
+      Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log) {
+    MirrorCheck check = new MirrorCheck(this, endpoints, Objects.requireNonNull(locks));
+    return recheckAll -> check.beforeRound(Objects.requireNonNull(log), recheckAll);
   }
 
   @Override
@@ -94,7 +90,9 @@ public record Mirror(
     return selection.match(source, servers.source(), List.of(RoundLog.TABLE, ColumnLog.TABLE));
   }
 
-  /** The source's tables, or a refusal's causes in the options that name them. */
+  /**
+   * Finds the source's tables, and adds any mistakes in the options that name them to the causes.
+   */
   public Selection.Matches select(Endpoint source, Refusal.Causes causes) {
     return source.call(
         connection -> {
@@ -107,7 +105,7 @@ public record Mirror(
         });
   }
 
-  /** Refuses a source whose target is another's too, or is itself a source. */
+  /** Refuses a target that several sources would share, or that is itself a source. */
   public void requireOwnTarget(TableName source, List<TableName> sources) {
     TableName target = targetOf(source);
     if (sources.stream()

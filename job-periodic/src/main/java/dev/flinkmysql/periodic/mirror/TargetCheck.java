@@ -25,70 +25,32 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/** One look at one target: whether the job may write to it, and whether it fits its source. */
-final class TargetCheck {
+/**
+ * Checks whether the job may write to one target and whether that fits its source. It then creates
+ * or alters the target.
+ *
+ * @param target the session that holds the target's lock
+ * @param encrypted whether the target must be encrypted, as its source is
+ * @param former the columns that were mirrored until now, or empty if that is not known
+ */
+record TargetCheck(
+    Mirror mirror,
+    Endpoints endpoints,
+    Endpoint target,
+    SourceTable source,
+    boolean encrypted,
+    Ownership ownership,
+    String former) {
   private static final int SAMPLE_ROWS = 100;
-
-  private final Mirror mirror;
-  private final Endpoints endpoints;
-  private final Endpoint target;
-  private final SourceTable source;
-  private final boolean encrypted;
-  private final @Nullable TargetState found;
-  private final TableDdl ddl;
-  private final Ownership ownership;
-
-  /** The columns that were mirrored until now, or empty if that is not known. */
-  private final String former;
-
-  /**
-   * Reads what the checks need.
-   *
-   * @param target the session that holds the target's lock
-   * @param encrypted whether the target must be encrypted, as its source is
-   * @param lastColumns stands in for what a bookkeeping table of format 1 cannot record
-   */
-  TargetCheck(
-      Mirror mirror,
-      Endpoints endpoints,
-      Endpoint target,
-      SourceTable source,
-      boolean encrypted,
-      @Nullable TargetState found,
-      String lastColumns) {
-    this.mirror = mirror;
-    this.endpoints = endpoints;
-    this.target = target;
-    this.source = source;
-    this.encrypted = encrypted;
-    this.found = found;
-    ddl = endpoints.source().check(c -> TableDdl.read(c, source));
-    String sourceId = mirror.servers().identify(source.name());
-    ownership =
-        target.check(
-            c ->
-                Ownership.read(
-                    c,
-                    mirror.servers(),
-                    mirror.targetOf(source.name()),
-                    sourceId,
-                    mirror.choice()));
-    former = ownership.recordedColumns().isEmpty() ? lastColumns : ownership.recordedColumns();
-  }
-
-  SourceTable source() {
-    return source;
-  }
 
   /**
    * Refuses with all that is wrong, and changes nothing. A target that was mirrored before and no
-   * longer fits does not hold up a start: it is altered, or it waits.
+   * longer fits does not prevent a start: it is altered, or it waits.
    */
   void refuse(boolean beforeStart) {
     Refusal.Causes causes = Refusal.collect();
-    TargetState state = found;
+    TargetState state = ownership.found();
     if (source.key() == null && !mirror.deletes()) {
       causes.add(
           "%s has no key, so its target is replaced as a whole, which target.foreign-rows keep forbids. Exclude it, or mirror it in a job of its own."
@@ -111,21 +73,20 @@ final class TargetCheck {
               .formatted(ownership.target()));
     }
     if (state == null && !beforeStart && ownership.adopted()) {
-      // A table of the job's making would lack the user's columns and keys, and block the name.
+      // If the job created it, it would lack the user's columns and keys, and occupy the name.
       causes.add(
           "It was dropped or renamed. Put it back, or start the job again to have it created.");
-    } else if (state == null) {
-      causes.check(() -> target.run(c -> Ownership.requirePrivileges(c, ownership.target(), null)));
     } else {
-      causes.check(() -> target.run(c -> ownership.check(c, state, () -> wasOnlyAltered(state))));
-      if (beforeStart && !state.marked() && !ownership.known()) {
-        causes.check(() -> requireFit(compare(state), "Choose a new table as the target, or run:"));
-      }
+      causes.check(() -> target.run(c -> ownership.check(c, this::wasOnlyAltered)));
+    }
+    if (state != null && beforeStart && !state.marked() && !ownership.known()) {
+      causes.check(
+          () -> requireFit(compare(ddl(), state), "Choose a new table as the target, or run:"));
     }
     causes.throwIfAny();
   }
 
-  /** A column that the account may no longer see would pass for one that was dropped. */
+  /** A column that the account may no longer see must not be mistaken for a dropped one. */
   private void refuseHiddenColumns() {
     for (String name : SourceTable.namesIn(former)) {
       if (source.whole().column(name).isEmpty()
@@ -150,39 +111,44 @@ final class TargetCheck {
 
   /** Creates the target if it is missing, and records whose it is. */
   void claim(RoundLog log) {
-    TargetState state = existing();
-    record(log, state, compare(state));
+    TableDdl ddl = ddl();
+    TargetState state = createIfMissing(ddl);
+    record(log, state, compare(ddl, state));
   }
 
   /**
-   * As {@link #claim}, and alters a target that the job created. Refuses one that is left unfit.
+   * Does what {@link #claim} does, and alters a target that the job created. Refuses a target that
+   * still does not fit its source.
    */
   TargetState follow(RoundLog log) {
-    TargetState state = existing();
-    TargetFit fit = compare(state);
+    TableDdl ddl = ddl();
+    TargetState state = createIfMissing(ddl);
+    TargetFit fit = compare(ddl, state);
     String why = "Run:";
     if (state.marked() && fit.canFollow() && (mirror.deletes() || !fit.losesValues())) {
       TargetFit before = fit;
-      Optional<String> obstacle =
+      Optional<String> failure =
           target.check(c -> Alteration.run(c, ownership.target(), before, !mirror.deletes()));
-      why = obstacle.map(reason -> "The job could not alter it: " + reason).orElse(why);
+      why = failure.map(reason -> "The job could not alter it: " + reason).orElse(why);
       state =
           target
               .call(c -> TargetState.find(c, mirror.servers().target(), ownership.target()))
               .orElseThrow(() -> new Refusal("It was dropped."));
-      fit = compare(state);
+      fit = compare(ddl, state);
     }
     record(log, state, fit);
     requireFit(fit, why);
     return state;
   }
 
-  private TargetState existing() {
+  private TableDdl ddl() {
+    return endpoints.source().check(c -> TableDdl.read(c, source));
+  }
+
+  private TargetState createIfMissing(TableDdl ddl) {
     String definition = ddl.create() + (encrypted ? " ENCRYPTION = 'Y'" : "");
     try {
-      return found != null
-          ? found
-          : target.check(c -> ownership.create(c, mirror.servers().target(), definition));
+      return target.check(c -> ownership.createIfMissing(c, definition));
     } catch (Refusal e) {
       String advice =
           "%s%n%s must be encrypted like its source, for which its server needs a keyring. To accept plain text instead, pass --target.plain-text allow.";
@@ -191,7 +157,7 @@ final class TargetCheck {
   }
 
   private void record(RoundLog log, TargetState state, TargetFit fit) {
-    target.call(
+    target.run(
         c -> ownership.claim(c, log, state, fit.unfit() ? former : source.record(), fit.unfit()));
   }
 
@@ -201,7 +167,7 @@ final class TargetCheck {
     }
   }
 
-  private TargetFit compare(TargetState state) {
+  private TargetFit compare(TableDdl ddl, TargetState state) {
     Table table = state.table();
     List<String> formerNames = SourceTable.namesIn(former);
     return target.check(
@@ -233,11 +199,13 @@ final class TargetCheck {
   }
 
   /**
-   * MySQL gives an altered table a new time of creation, like one that took its name. It counts as
-   * altered if its source has just been, or if most of its first rows are the source's.
+   * MySQL gives an altered table a new time of creation, so it looks like another table that has
+   * taken its name. The target counts as only altered if its source has just been altered too, or
+   * if most of its first rows are equal to rows of the source.
    */
-  private boolean wasOnlyAltered(TargetState state) {
-    if (!ownership.known()) {
+  private boolean wasOnlyAltered() {
+    TargetState state = ownership.found();
+    if (state == null || !ownership.known()) {
       return false;
     }
     if (!former.isEmpty() && !former.equals(source.record())) {

@@ -11,12 +11,11 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Divides a table's whole key space into a round's chunks. A table that is new, or whose definition
- * is, has every row compared. After that, a table with a cursor has one slice compared in each
- * round, and is read by the cursor on either side of it.
+ * Divides a table's whole key space into a round's chunks. The chunks cover every row of a table
+ * that is new or was altered, and of a table that has no cursor. Otherwise they cover one slice,
+ * and on either side of that slice only the rows that the cursor shows as changed.
  */
 final class ChunkPlanner {
 
@@ -29,6 +28,11 @@ final class ChunkPlanner {
   private final Schedule schedule;
   private final Map<TablePair, Slices> slices = new HashMap<>();
 
+  /** When this attempt and the one before it began, in Unix time by the source's clock. */
+  private long start;
+
+  private long previousStart;
+
   ChunkPlanner(Endpoint source, Schedule schedule) {
     this.source = source;
     this.schedule = schedule;
@@ -38,14 +42,19 @@ final class ChunkPlanner {
     return tables.source().cursor() == null || !slices.containsKey(tables);
   }
 
-  /** Any other table has missed a round, and is treated as new when it comes back. */
-  void keepOnly(Collection<TablePair> complete) {
-    slices.keySet().retainAll(new HashSet<>(complete));
+  /** Any table that is not in this attempt misses a round, so it counts as new if it comes back. */
+  void beginAttempt(Collection<TablePair> tables) {
+    slices.keySet().retainAll(new HashSet<>(tables));
+    previousStart = start;
+    start = source.call(c -> Sql.query(c, "SELECT UNIX_TIMESTAMP()", row -> row.getLong(1))).get(0);
   }
 
-  /** With {@code after}, goes on with a pass over every row that an earlier attempt began. */
-  void plan(TablePair tables, @Nullable Key after, long lastRoundStart, Output out)
-      throws InterruptedException {
+  /** For a table that has failed in this attempt. The next attempt compares all its rows. */
+  void forget(TablePair tables) {
+    slices.remove(tables);
+  }
+
+  void plan(TablePair tables, Output out) throws InterruptedException {
     TableKey key = tables.source().key();
     if (key == null) {
       out.add(KeyRange.above(null), Chunk.EVERY_ROW, 0);
@@ -54,10 +63,11 @@ final class ChunkPlanner {
     Chunks chunks = new Chunks(tables.source().name().sql(), key, out);
     Slices lap = slices.get(tables);
     if (lap == null || tables.source().cursor() == null) {
-      covered(tables, chunks.cover(KeyRange.above(after), Long.MAX_VALUE).rows());
+      long rows = chunks.cover(KeyRange.above(null), Long.MAX_VALUE).rows();
+      slices.put(tables, new Slices(schedule.reconcileRounds(), schedule.chunkRows(), rows));
       return;
     }
-    long since = Math.max(0, lastRoundStart - schedule.cursorOverlap().toSeconds());
+    long since = Math.max(0, previousStart - schedule.cursorOverlap().toSeconds());
     if (lap.next() != null) {
       out.add(new KeyRange(null, lap.next()), since, 0);
     }
@@ -65,11 +75,6 @@ final class ChunkPlanner {
     if (lap.next() != null) {
       out.add(KeyRange.above(lap.next()), since, 0);
     }
-  }
-
-  /** Notes that every row of the table has been compared. */
-  void covered(TablePair tables, long rows) {
-    slices.put(tables, new Slices(schedule.reconcileRounds(), schedule.chunkRows(), rows));
   }
 
   /**

@@ -4,14 +4,14 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
-import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog.Withdrawal;
+import dev.flinkmysql.periodic.bookkeeping.RoundLog.Failure;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
 import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.compare.RowMeter;
+import dev.flinkmysql.periodic.rounds.RoundReader.ChunkDone;
 import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
 import dev.flinkmysql.periodic.rounds.RoundWork.RoundTables;
 import dev.flinkmysql.periodic.rounds.RoundWork.Waiting;
@@ -22,60 +22,59 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.flink.metrics.SimpleCounter;
-import org.apache.flink.util.function.BiFunctionWithException;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The loop of rounds, as plain blocking code on a thread of its own in the JobManager.
  *
- * <p>With a {@link RoundLog}, a round counts once the sinks report there that they have committed
- * it. Without one, it counts once its rows are emitted, and its watermark is sent afterwards. So a
- * checkpoint that does not count the round holds none of its results. A checkpoint that counts it
- * lies behind all its rows, but perhaps not behind the watermark, so a restore sends that again.
+ * <p>With a {@link RoundLog}, the driver sends a round's watermark, and counts the round once the
+ * sinks report there that they have committed it.
+ *
+ * <p>Without a log, the driver counts a round once its rows are emitted, and sends the watermark
+ * afterwards. So a checkpoint that does not count the round holds none of its results. A checkpoint
+ * that counts the round comes after all its rows, but perhaps before its watermark, so a restore
+ * sends that watermark again.
  */
 final class RoundDriver {
-  private static final long WAIT_MILLIS = 1_000;
-
-  /** The position after a round, and the tables that the round left out. */
-  private record Outcome(Position next, List<Waiting> waiting) {}
+  private static final long LONGEST_SLEEP_MILLIS = 1_000;
 
   final Dispatcher dispatcher;
   private final RoundSource<?> config;
   private final RoundStatus status;
   private final Endpoints endpoints;
   private final ChunkPlanner planner;
+  private final @Nullable RoundLog log;
   private final @Nullable TargetLocks locks;
-  private final RoundWork.Survey survey;
+  private final RoundWork.TableCheck tableCheck;
   private final Thread thread = new Thread(this::run, "periodic-rounds");
-  private long chunksSent;
-  private long newestAttempt;
+  private volatile Position position;
+  private Map<TablePair, Failure> lastFailures = Map.of();
 
-  /** The tables that left the last attempt. */
-  private Map<TablePair, Withdrawal> failed = Map.of();
-
-  /** By the source's clock, or 0 before this driver's first round, which compares every row. */
-  private long lastRoundStart;
-
-  RoundDriver(RoundSource<?> config, Dispatcher dispatcher) {
+  RoundDriver(RoundSource<?> config, Dispatcher dispatcher, Position start) {
     this.config = config;
     this.dispatcher = dispatcher;
+    position = start;
     status = config.status();
     endpoints = Endpoints.of(config.servers, new SimpleCounter());
     planner = new ChunkPlanner(endpoints.source(), config.schedule);
-    RoundLog log = config.log;
+    log = config.log;
     locks = log == null ? null : new TargetLocks(config.servers.target().utc(), log.anchor());
-    survey = config.work.survey(endpoints, locks, log);
-    newestAttempt = dispatcher.position().attempt();
+    tableCheck = config.work.tableCheck(endpoints, locks, log);
   }
 
   void start() {
     thread.start();
+  }
+
+  /** What a checkpoint stores. */
+  Position position() {
+    return position;
   }
 
   void close() {
@@ -89,24 +88,11 @@ final class RoundDriver {
 
   private void run() {
     try {
-      Position position = dispatcher.position();
-      endCountedRound(position);
-      while (position.roundsDone() < config.schedule.rounds()) {
+      moveTo(position);
+      for (long left = config.schedule.rounds() - position.roundsDone(); left > 0; left--) {
         long start = System.nanoTime();
-        Outcome outcome = runRound(position);
-        position = outcome.next();
-        boolean last = position.roundsDone() == config.schedule.rounds();
-        if (last && !outcome.waiting().isEmpty()) {
-          throw new Fatal(
-              outcome.waiting().stream()
-                  .map(table -> "\n" + table.target() + " waits. " + table.reason())
-                  .collect(
-                      joining(
-                          "", "The last round left tables out. All others are up to date.", "")));
-        }
-        dispatcher.advanceTo(position);
-        endCountedRound(position);
-        if (!last) {
+        runRound(/* last= */ left == 1);
+        if (left > 1) {
           sleepUntil(start + config.schedule.interval().toNanos());
         }
       }
@@ -118,215 +104,184 @@ final class RoundDriver {
     }
   }
 
-  /** Makes attempts until no table has changed under one. */
-  private Outcome runRound(Position from) throws InterruptedException {
+  /** Makes attempts until no table was altered during one, and publishes that attempt. */
+  private void runRound(boolean last) throws InterruptedException {
     long start = System.nanoTime();
     Reads reads = Reads.NONE;
     Writes writes = Writes.NONE;
-    List<TableName> leftOutBefore =
-        failed.keySet().stream().map(pair -> pair.target().name()).toList();
-    for (boolean again = false; ; again = true) {
-      long surveyed = System.nanoTime();
-      RoundTables tables = survey.next(/* afresh= */ again);
-      List<Waiting> waiting = new ArrayList<>(tables.waiting());
-      List<TableName> targets = tables.ready().stream().map(pair -> pair.target().name()).toList();
-      List<TableName> all =
-          Stream.concat(targets.stream(), waiting.stream().map(Waiting::target)).toList();
-      waiting.forEach(this::showWaiting);
-      if (lastRoundStart == 0) {
-        showLag(all, OptionalLong.empty());
-      }
+    Attempt attempt = null;
+    do {
+      attempt = new Attempt(/* recheckAll= */ attempt != null);
+      attempt.run();
+      reads = attempt.reads.values().stream().reduce(reads, Reads::plus);
+      writes = writes.plus(attempt.writes);
+    } while (needsAnotherAttempt(attempt.failures));
 
-      long attempt = attempt(from, tables.ready(), targets, surveyed);
+    List<Waiting> waiting = attempt.publish();
+    status.roundEnded(position.round(), reads, log == null ? null : writes, start, waiting);
+    if (last && !waiting.isEmpty()) {
+      throw new Fatal(
+          waiting.stream()
+              .map(table -> "\n" + table.target() + " waits. " + table.reason())
+              .collect(
+                  joining("", "The last round left tables out. All others are up to date.", "")));
+    }
+    long wholeAttempt = waiting.isEmpty() ? position.attempt() : position.watermark();
+    moveTo(position.nextRound(log == null ? wholeAttempt : 0));
+  }
 
-      writes = writes.plus(inLog(Writes.NONE, (log, c) -> log.writes(c, attempt, targets)));
-      Map<TableName, Withdrawal> withdrawn = withdrawn(attempt, targets);
-      Map<TableName, Long> rowsRead = new LinkedHashMap<>();
-      Map<TablePair, Withdrawal> failures = new HashMap<>();
-      for (TablePair pair : tables.ready()) {
-        TableName target = pair.target().name();
-        Reads ofTable = dispatcher.takeReads(target);
-        reads = reads.plus(ofTable);
-        Withdrawal withdrawal = withdrawn.get(target);
-        if (withdrawal == null) {
-          rowsRead.put(target, ofTable.read());
-        } else {
-          failures.put(pair, withdrawal);
-          waiting.add(
-              new Waiting(
-                  target, config.servers.identify(pair.source().name()), withdrawal.reason()));
-        }
-      }
-      planner.keepOnly(
-          tables.ready().stream().filter(pair -> !failures.containsKey(pair)).toList());
-      if (!deserveAnotherAttempt(failures)) {
-        waiting.forEach(this::showWaiting);
-        for (TableName target : leftOutBefore) {
-          if (rowsRead.containsKey(target)) {
-            inLog(0L, (log, c) -> log.expectNoAlter(c, config.servers.target(), target));
-          }
-        }
-        inLog(0L, (log, c) -> log.finish(c, attempt, from.round(), rowsRead));
-        long nanos = System.nanoTime() - start;
-        showLag(all, waiting.isEmpty() ? OptionalLong.of(nanos / 1_000_000) : OptionalLong.empty());
-        status.roundEnded(from.round(), reads, config.log == null ? null : writes, nanos, waiting);
-        long whole = waiting.isEmpty() ? attempt : from.startedAt();
-        return new Outcome(
-            config.log == null ? from.nextRound(whole, attempt) : from.nextRound(0, 0), waiting);
-      }
+  private void moveTo(Position next) {
+    position = next;
+    if (next.watermark() != 0) {
+      dispatcher.sendWatermark(next.watermark());
     }
   }
 
   /**
-   * A first failure most often means that a table was altered under the attempt. If the same
-   * definitions fail twice in a row, it was something else.
+   * A first failure most often means that a table was altered during the attempt. If the same
+   * definitions fail twice in a row, the cause is something else: the table waits, or the job
+   * stops.
    */
-  private boolean deserveAnotherAttempt(Map<TablePair, Withdrawal> failures) {
+  private boolean needsAnotherAttempt(Map<TablePair, Failure> failures) {
     boolean again = false;
-    for (Map.Entry<TablePair, Withdrawal> failure : failures.entrySet()) {
-      Withdrawal now = failure.getValue();
-      Withdrawal before = failed.get(failure.getKey());
+    for (Map.Entry<TablePair, Failure> failure : failures.entrySet()) {
+      Failure now = failure.getValue();
+      Failure before = lastFailures.get(failure.getKey());
       if (before != null && before.fatal() && now.fatal()) {
         throw new Fatal(now.reason());
       }
       again |= before == null || now.fatal();
     }
-    failed = failures;
+    lastFailures = failures;
     return again;
   }
 
-  /** Sends every chunk. With a log, it then sends the watermark and waits for the sinks. */
-  private long attempt(
-      Position from, List<TablePair> tables, List<TableName> targets, long surveyed)
-      throws InterruptedException {
-    // Only the first round's progress is worth keeping: any restart begins with a whole pass.
-    boolean keepsProgress = config.work.resumable() && lastRoundStart == 0;
-    int definitions = keepsProgress ? tables.toString().hashCode() : 0;
-    boolean resumes =
-        keepsProgress
-            && from.attempt() != 0
-            && from.definitions() == definitions
-            && inLog(false, (log, c) -> log.isIntact(c, from.attempt(), targets));
-    long attempt =
-        inLog(
-            Math.max(newestAttempt + 1, System.currentTimeMillis()),
-            (log, c) -> log.begin(c, targets, Duration.ofNanos(System.nanoTime() - surveyed)));
-    newestAttempt = attempt;
-    long startedAt = from.startedAt() > 0 || config.log == null ? from.startedAt() : sourceTime();
-    // A checkpoint with rows of this attempt also stores its number, so no restore uses it again.
-    Position begun = from.begin(startedAt, attempt, definitions);
-    RowMeter meter = meter(tables);
-    dispatcher.begin(attempt);
+  /** One try at a round. Its number is the timestamp of its records. */
+  private final class Attempt {
+    private final Map<TableName, Reads> reads = new HashMap<>();
+    private final Map<TablePair, Failure> failures = new HashMap<>();
+    private final RoundTables tables;
+    private final List<TableName> targets;
+    private final long number;
+    private final long start = System.nanoTime();
+    private Writes writes = Writes.NONE;
+    private long chunksSent;
+    private long rowsDone;
 
-    for (int i = 0; i < tables.size(); i++) {
-      int index = i;
-      TablePair pair = tables.get(index);
+    Attempt(boolean recheckAll) {
+      tables = tableCheck.run(recheckAll);
+      targets = tables.ready().stream().map(pair -> pair.target().name()).toList();
+      show(tables.waiting());
+      number =
+          log == null
+              ? Math.max(position.attempt() + 1, System.currentTimeMillis())
+              : inLog(c -> log.begin(c, targets, Duration.ofNanos(System.nanoTime() - start)));
+      // A checkpoint with rows of this attempt also stores its number, so no restore uses it again.
+      position = position.withAttempt(number);
+    }
 
-      boolean metered = planner.coversEveryRow(pair);
-      if (resumes && index < from.table()) {
-        planner.covered(pair, 0);
-        continue;
-      }
-      try {
-        planner.plan(
-            pair,
-            resumes && index == from.table() ? from.after() : null,
-            lastRoundStart,
-            (range, changedSince, rows) ->
-                send(
-                    new Chunk(attempt, chunksSent++, pair, range, changedSince),
-                    keepsProgress ? begun.at(index, range.after()) : begun,
-                    metered ? rows : 0,
-                    meter));
-      } catch (Fatal e) {
-        dispatcher.withdraw(pair.target().name(), String.valueOf(e.getMessage()));
-        if (config.log != null && locks != null) {
-          config.log.withdraw(locks.session(), attempt, pair, e);
+    void run() throws InterruptedException {
+      read();
+      // To an analysis, the watermark says that its only table was read to the end.
+      if (log != null && failures.size() < targets.size()) {
+        dispatcher.sendWatermark(number);
+        for (long pause = 1; !inLog(c -> log.allWritersDone(c, number)); pause++) {
+          Thread.sleep(Math.min(pause, LONGEST_SLEEP_MILLIS));
         }
       }
+      if (log != null) {
+        writes = inLog(c -> log.collect(c, number, tables.ready(), failures::putIfAbsent));
+      }
+      failures.keySet().forEach(planner::forget);
     }
-    while (!dispatcher.allDone(WAIT_MILLIS)) {
-      whileWaiting(meter);
+
+    /** Records the attempt as the round of all tables that did not fail, and returns the others. */
+    List<Waiting> publish() {
+      List<Waiting> waiting = new ArrayList<>(tables.waiting());
+      Map<TableName, Long> rowsRead = new HashMap<>();
+      for (TablePair pair : tables.ready()) {
+        TableName target = pair.target().name();
+        Failure failure = failures.get(pair);
+        if (failure == null) {
+          rowsRead.put(target, reads.getOrDefault(target, Reads.NONE).read());
+        } else {
+          String source = config.servers.identify(pair.source().name());
+          waiting.add(new Waiting(target, source, failure.reason()));
+        }
+      }
+      if (log != null) {
+        inLog(c -> log.finish(c, config.servers.target(), number, position.round(), rowsRead));
+      }
+      show(waiting);
+      return waiting;
     }
-    // For an analysis, the watermark tells every sink that the whole table was read.
-    if (config.log != null
-        && (config.work.resumable() || withdrawn(attempt, targets).size() < targets.size())) {
-      dispatcher.endRound(attempt);
-      for (long pause = 1; !inLog(true, (log, c) -> log.allWritersDone(c, attempt)); pause++) {
-        Thread.sleep(Math.min(pause, WAIT_MILLIS));
+
+    private void read() throws InterruptedException {
+      planner.beginAttempt(tables.ready());
+      List<TableName> whole =
+          tables.ready().stream()
+              .filter(pair -> pair.source().key() != null && planner.coversEveryRow(pair))
+              .map(pair -> pair.source().name())
+              .toList();
+      RowMeter meter =
+          new RowMeter(
+              "reading", () -> endpoints.source().call(c -> Definitions.estimateRows(c, whole)));
+      Runnable whileWaiting =
+          () -> {
+            keepLocksAlive();
+            if (rowsDone > 0) {
+              meter.show(rowsDone);
+            }
+          };
+      for (TablePair pair : tables.ready()) {
+        boolean metered = planner.coversEveryRow(pair);
+        try {
+          planner.plan(
+              pair,
+              (range, changedSince, rows) ->
+                  dispatcher.assign(
+                      new Chunk(number, chunksSent++, pair, range, changedSince),
+                      report -> chunkDone(pair, report, metered ? rows : 0),
+                      whileWaiting));
+        } catch (Fatal e) {
+          failures.putIfAbsent(pair, new Failure(String.valueOf(e.getMessage()), true));
+        }
+      }
+      dispatcher.awaitAllBut(0, whileWaiting);
+    }
+
+    private void chunkDone(TablePair pair, ChunkDone report, long rows) {
+      rowsDone += rows;
+      reads.merge(pair.target().name(), report.reads(), Reads::plus);
+      if (report.failure() != null) {
+        failures.putIfAbsent(pair, new Failure(report.failure(), true));
       }
     }
-    lastRoundStart = startedAt;
-    return attempt;
-  }
 
-  /** The log also knows the tables that a sink took out of the attempt. */
-  private Map<TableName, Withdrawal> withdrawn(long attempt, List<TableName> targets) {
-    return inLog(dispatcher.withdrawn(), (log, c) -> log.withdrawn(c, attempt, targets));
-  }
-
-  private void showWaiting(Waiting table) {
-    status.waits(table);
-    // The row of another job's target in the bookkeeping table is that job's too.
-    if (locks != null && locks.tryTake(table.target())) {
-      inLog(0L, (log, c) -> log.showWaiting(c, table.target(), table.source(), table.reason()));
+    /** Tells the user which tables wait, and how far the targets lag behind. */
+    private void show(List<Waiting> waiting) {
+      waiting.forEach(status::waits);
+      if (log == null || locks == null) {
+        return;
+      }
+      for (Waiting table : waiting) {
+        // If another job writes to the target, its row in the bookkeeping table is that job's too.
+        if (locks.tryTake(table.target())) {
+          inLog(c -> log.showWaiting(c, table.target(), table.source(), table.reason()));
+        }
+      }
+      List<TableName> all =
+          Stream.concat(targets.stream(), waiting.stream().map(Waiting::target)).toList();
+      inLog(c -> log.lagMillis(c, all)).ifPresent(status::lag);
     }
   }
 
-  private void showLag(List<TableName> targets, OptionalLong withoutLog) {
-    inLog(withoutLog, (log, c) -> log.lagMillis(c, targets)).ifPresent(status::lag);
+  /** Works on the bookkeeping table, in the session that holds the targets' locks. */
+  private <R> R inLog(FunctionWithException<Connection, R, SQLException> work) {
+    return Objects.requireNonNull(locks).session().call(work);
   }
 
-  private long sourceTime() {
-    return endpoints
-        .source()
-        .call(c -> Sql.query(c, "SELECT UNIX_TIMESTAMP()", row -> row.getLong(1)))
-        .get(0);
-  }
-
-  /** Works on the bookkeeping table. If there is none, it only returns {@code withoutLog}. */
-  private <R> R inLog(
-      R withoutLog, BiFunctionWithException<RoundLog, Connection, R, SQLException> work) {
-    RoundLog log = config.log;
-    return log == null || locks == null
-        ? withoutLog
-        : locks.session().call(c -> work.apply(log, c));
-  }
-
-  /** Without a log, sends the watermark of the newest round that was read to its end. */
-  private void endCountedRound(Position position) {
-    if (config.log == null && position.startedAt() != 0) {
-      dispatcher.endRound(position.startedAt());
-    }
-  }
-
-  /** Waits for a reader with room. A checkpoint stores {@code start} until the chunk is done. */
-  private void send(Chunk chunk, Position start, long rows, RowMeter meter)
-      throws InterruptedException {
-    while (!dispatcher.offer(chunk, start, rows, WAIT_MILLIS)) {
-      whileWaiting(meter);
-    }
-    whileWaiting(meter);
-  }
-
-  private RowMeter meter(List<TablePair> tables) {
-    List<TableName> whole =
-        tables.stream()
-            .filter(pair -> pair.source().key() != null && planner.coversEveryRow(pair))
-            .map(pair -> pair.source().name())
-            .toList();
-    return new RowMeter(
-        "reading", () -> endpoints.source().call(c -> Definitions.estimateRows(c, whole)));
-  }
-
-  private void whileWaiting(RowMeter meter) {
-    keepAlive();
-    if (dispatcher.rowsDone() > 0) {
-      meter.show(dispatcher.rowsDone());
-    }
-  }
-
-  private void keepAlive() {
+  private void keepLocksAlive() {
     if (locks != null) {
       locks.keepAlive();
     }
@@ -334,8 +289,8 @@ final class RoundDriver {
 
   private void sleepUntil(long nanoTime) throws InterruptedException {
     for (long left; (left = nanoTime - System.nanoTime()) > 0; ) {
-      Thread.sleep(Math.min(left / 1_000_000 + 1, WAIT_MILLIS));
-      keepAlive();
+      Thread.sleep(Math.min(left / 1_000_000 + 1, LONGEST_SLEEP_MILLIS));
+      keepLocksAlive();
     }
   }
 

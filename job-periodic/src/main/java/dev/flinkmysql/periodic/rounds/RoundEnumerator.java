@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects a {@link RoundDriver} to Flink. There is one way to recover: whatever fails, the driver
- * is dropped, and a new one makes a new attempt from the last completed checkpoint.
+ * is dropped, and a new one starts the round that the last completed checkpoint names.
  */
 final class RoundEnumerator implements SplitEnumerator<Chunk, Position> {
   private final RoundSource<?> config;
@@ -33,11 +33,8 @@ final class RoundEnumerator implements SplitEnumerator<Chunk, Position> {
 
   @Override
   public void addReader(int subtask) {
-    if (driver != null && driver.dispatcher.finished()) {
-      context.signalNoMoreSplits(subtask);
-    } else if (driver == null
-        && context.registeredReaders().size() == context.currentParallelism()) {
-      driver = new RoundDriver(config, new Dispatcher(context, checkpointed));
+    if (driver == null && context.registeredReaders().size() == context.currentParallelism()) {
+      driver = new RoundDriver(config, new Dispatcher(context), checkpointed);
       driver.start();
     }
   }
@@ -45,20 +42,19 @@ final class RoundEnumerator implements SplitEnumerator<Chunk, Position> {
   /** Flink calls this for every reader that failed, before it starts that reader again. */
   @Override
   public void addSplitsBack(List<Chunk> chunks, int subtask) {
-    if (driver != null && !driver.dispatcher.finished()) {
-      driver.close();
-      driver = null;
-    } else if (driver != null && !config.work.resumable()) {
-      // An analysis can have any sink, which may have lost what it had not flushed. Other readers
-      // may have finished, and only a failure of the enumerator makes Flink start those again too.
+    if (driver != null && driver.dispatcher.finished()) {
+      // A sink may have lost what it had not flushed. Other readers may have finished, and only a
+      // failure of the enumerator makes Flink start those again too.
       throw new IllegalStateException("A task failed after the last round, so all tasks restart");
     }
+    close();
+    driver = null;
   }
 
   @Override
   public void handleSourceEvent(int subtask, SourceEvent event) {
     if (driver != null) {
-      driver.dispatcher.done(subtask, (ChunkDone) event);
+      driver.dispatcher.receive((ChunkDone) event);
     }
   }
 
@@ -67,7 +63,7 @@ final class RoundEnumerator implements SplitEnumerator<Chunk, Position> {
 
   @Override
   public Position snapshotState(long checkpointId) {
-    Position position = driver == null ? checkpointed : driver.dispatcher.position();
+    Position position = driver == null ? checkpointed : driver.position();
     pendingCheckpoints.put(checkpointId, position);
     return position;
   }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The formats of chunks and positions. Savepoints hold positions, so every version must open. */
 final class RoundFormats {
-  /** Chunks only travel: no checkpoint holds one. */
+  /** Chunks are only sent to readers. No checkpoint holds one, so this format may change freely. */
   static final SimpleVersionedSerializer<Chunk> CHUNK =
       new VersionedFormat<>(
           2,
@@ -20,7 +20,6 @@ final class RoundFormats {
             out.writeLong(chunk.attempt());
             out.writeLong(chunk.number());
             writeBytes(chunk.tables().toBytes(), out);
-
             writeKey(chunk.range().after(), out);
             writeKey(chunk.range().upTo(), out);
             out.writeLong(chunk.changedSince());
@@ -33,6 +32,10 @@ final class RoundFormats {
                   new KeyRange(readKey(in), readKey(in)),
                   in.readLong()));
 
+  /**
+   * Formats 1 and 2 have room for a table and a key within the round, and format 2 ends with a hash
+   * of the tables. Older versions filled these in. They are written empty, and ignored when read.
+   */
   static final SimpleVersionedSerializer<Position> POSITION =
       new VersionedFormat<>(
           2,
@@ -40,11 +43,11 @@ final class RoundFormats {
             out.writeUTF(position.submission());
             out.writeLong(position.round());
             out.writeLong(position.roundsDone());
-            out.writeLong(position.startedAt());
-            out.writeInt(position.table());
-            writeKey(position.after(), out);
+            out.writeLong(position.watermark());
+            out.writeInt(0);
+            writeKey(null, out);
             out.writeLong(position.attempt());
-            out.writeInt(position.definitions());
+            out.writeInt(0);
           },
           (version, in) ->
               new Position(
@@ -52,12 +55,15 @@ final class RoundFormats {
                   in.readLong(),
                   in.readLong(),
                   in.readLong(),
-                  in.readInt(),
-                  readKey(in),
-                  version < 2 ? 0 : in.readLong(),
-                  version < 2 ? 0 : in.readInt()));
+                  version < 2 ? 0 : attemptAfterTableAndKey(in)));
 
   private RoundFormats() {}
+
+  private static long attemptAfterTableAndKey(DataInput in) throws IOException {
+    in.readInt();
+    readKey(in);
+    return in.readLong();
+  }
 
   private static void writeKey(@Nullable Key key, DataOutput out) throws IOException {
     byte[][] values = key == null ? new byte[0][] : key.bytes();

@@ -2,7 +2,6 @@ package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -27,16 +26,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class RoundReader<T> implements SourceReader<T, Chunk> {
 
-  /** To the enumerator, after the chunk's last record has been emitted. */
-  record ChunkDone(long attempt, long number, Reads reads, @Nullable String failure)
-      implements SourceEvent {}
+  /** A reader sends this to the enumerator after the chunk's last record has been emitted. */
+  record ChunkDone(String splitId, Reads reads, @Nullable String failure) implements SourceEvent {}
 
-  /** From the enumerator, when all chunks of the attempt are done. */
+  /** The enumerator sends this to every reader when all chunks of the attempt are done. */
   record RoundEnd(long attempt) implements SourceEvent {}
 
   private final RoundWork<T> work;
   private final SourceReaderContext context;
-  private final @Nullable RoundLog log;
   private final Endpoints endpoints;
   private final Counter rowsRead;
   private final Counter rowsChecked;
@@ -50,7 +47,6 @@ final class RoundReader<T> implements SourceReader<T, Chunk> {
   RoundReader(RoundSource<T> config, SourceReaderContext context) {
     this.work = config.work;
     this.context = context;
-    this.log = config.log;
     this.endpoints = Endpoints.of(config.servers, context.metricGroup().counter("readRetries"));
     this.rowsRead = context.metricGroup().counter("rowsRead");
     this.rowsChecked = context.metricGroup().counter("rowsChecked");
@@ -67,12 +63,12 @@ final class RoundReader<T> implements SourceReader<T, Chunk> {
   @Override
   public void handleSourceEvents(SourceEvent event) {
     long attempt = ((RoundEnd) event).attempt();
-    inBackground(() -> hand(output -> output.emitWatermark(new Watermark(attempt))));
+    inBackground(() -> onTaskThread(output -> output.emitWatermark(new Watermark(attempt))));
   }
 
   @Override
   public void notifyNoMoreSplits() {
-    inBackground(() -> hand(output -> ended = true));
+    inBackground(() -> onTaskThread(output -> ended = true));
   }
 
   @Override
@@ -111,8 +107,23 @@ final class RoundReader<T> implements SourceReader<T, Chunk> {
   }
 
   private void read(Chunk chunk) {
-    ChunkDone done = readOrWithdraw(chunk);
-    hand(
+    try {
+      Reads reads =
+          work.read(
+              chunk,
+              endpoints,
+              page ->
+                  onTaskThread(
+                      output -> page.forEach(row -> output.collect(row, chunk.attempt()))));
+      report(new ChunkDone(chunk.splitId(), reads, null));
+    } catch (Fatal e) {
+      // The table may only have been altered, so the driver decides whether the job stops.
+      report(new ChunkDone(chunk.splitId(), Reads.NONE, String.valueOf(e.getMessage())));
+    }
+  }
+
+  private void report(ChunkDone done) {
+    onTaskThread(
         output -> {
           rowsRead.inc(done.reads().read());
           rowsChecked.inc(done.reads().checked());
@@ -120,36 +131,19 @@ final class RoundReader<T> implements SourceReader<T, Chunk> {
         });
   }
 
-  private ChunkDone readOrWithdraw(Chunk chunk) {
-    try {
-      Reads reads =
-          work.read(
-              chunk,
-              endpoints,
-              page -> hand(output -> page.forEach(row -> output.collect(row, chunk.attempt()))));
-      return new ChunkDone(chunk.attempt(), chunk.number(), reads, null);
-    } catch (Fatal e) {
-      if (log != null) {
-        log.withdraw(endpoints.target(), chunk.attempt(), chunk.tables(), e);
-      }
-      return new ChunkDone(
-          chunk.attempt(), chunk.number(), Reads.NONE, String.valueOf(e.getMessage()));
-    }
-  }
-
-  /** Whatever goes wrong must fail the task: the round would otherwise wait for ever. */
+  /** Any failure must fail the task, because the round would otherwise wait for ever. */
   private void inBackground(Runnable task) {
     fetcher.execute(
         () -> {
           try {
             task.run();
           } catch (Throwable failure) {
-            hand(output -> ExceptionUtils.rethrowException(failure));
+            onTaskThread(output -> ExceptionUtils.rethrowException(failure));
           }
         });
   }
 
-  private void hand(ThrowingConsumer<ReaderOutput<T>, Exception> step) {
+  private void onTaskThread(ThrowingConsumer<ReaderOutput<T>, Exception> step) {
     try {
       if (fetcher.isShutdown()) {
         return;

@@ -86,7 +86,7 @@ public final class RoundSource<T> implements Source<T, Chunk, Position>, OutputT
         .uid("rounds");
   }
 
-  /** One for all enumerators of a JobManager. */
+  /** All enumerators that one JobManager creates for this source share the status. */
   synchronized RoundStatus status() {
     if (status == null) {
       status = new RoundStatus();
@@ -101,7 +101,7 @@ public final class RoundSource<T> implements Source<T, Chunk, Position>, OutputT
 
   @Override
   public SplitEnumerator<Chunk, Position> createEnumerator(SplitEnumeratorContext<Chunk> context) {
-    return new RoundEnumerator(this, context, Position.beforeRound(submission, 1, 0));
+    return new RoundEnumerator(this, context, new Position(submission, 1, 0, 0, 0));
   }
 
   @Override

@@ -42,13 +42,17 @@ final class RoundStatus {
     waiting = more;
   }
 
-  /** Prints the round's line. What a sink has written is null if it does not report that. */
+  /** Prints the round's line. {@code writes} is null if the sink does not report what it wrote. */
   void roundEnded(
       long round,
       RoundWork.Reads reads,
       RoundLog.@Nullable Writes writes,
-      long nanos,
+      long startNanos,
       List<RoundWork.Waiting> left) {
+    long nanos = System.nanoTime() - startNanos;
+    if (left.isEmpty()) {
+      lag(nanos / 1_000_000);
+    }
     Map<TableName, String> still = new LinkedHashMap<>();
     left.forEach(table -> still.put(table.target(), table.reason()));
     waiting = still;

@@ -15,17 +15,17 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public interface RoundWork<T> extends Serializable {
 
-  /** Looks at the tables before every round. */
-  interface Survey {
-    /** With {@code afresh}, nothing that an earlier round found is taken for granted. */
-    RoundTables next(boolean afresh);
+  /** Checks the tables before every attempt. */
+  interface TableCheck {
+    /** With {@code recheckAll}, tables whose definitions have not changed are checked again too. */
+    RoundTables run(boolean recheckAll);
   }
 
   /** The tables that a round covers, and those that it leaves out. */
   record RoundTables(List<TablePair> ready, List<Waiting> waiting) {}
 
   /**
-   * A target that needs a person.
+   * A target that is left out until the user has done what {@code reason} says.
    *
    * @param source as the bookkeeping table records it
    */
@@ -40,11 +40,8 @@ public interface RoundWork<T> extends Serializable {
     }
   }
 
-  /** For the thread of rounds in the JobManager. Without a log, there are no locks either. */
-  Survey survey(Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log);
-
-  /** Whether a failed round may go on from its checkpoint. If not, it starts again. */
-  boolean resumable();
+  /** The check runs in the JobManager. Without a log, there are no locks either. */
+  TableCheck tableCheck(Endpoints endpoints, @Nullable TargetLocks locks, @Nullable RoundLog log);
 
   /** Runs on a thread of its own, so it may block. {@code out} blocks while the sink is behind. */
   Reads read(Chunk chunk, Endpoints endpoints, Consumer<List<T>> out);

@@ -1,14 +1,17 @@
 package dev.flinkmysql.periodic.schema;
 
+import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Servers;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
@@ -89,8 +92,8 @@ public final class Definitions {
   }
 
   /**
-   * The table of which this is a shadow, by the names that pt-online-schema-change and gh-ost give
-   * to their copies. Any other table is its own original.
+   * A shadow table is the copy that pt-online-schema-change or gh-ost makes in order to alter a
+   * table. Its name tells which table that is. Any other table is its own original.
    */
   public static TableName original(TableName table) {
     return table.sibling(table.name().replaceFirst("^_+(.+?)(_\\d{14})?_(new|old|gho|del)$", "$1"));
@@ -104,10 +107,29 @@ public final class Definitions {
     return table.engine().equals("VIEW");
   }
 
-  /** Has MySQL check a statement's syntax, names and privileges, without running it. */
+  /** Lets MySQL check a statement's syntax, names and privileges without running it. */
   public static void prepare(Connection connection, String statement) throws SQLException {
     Sql.execute(connection, "SET @probe = ?", statement);
     Sql.execute(connection, "PREPARE probe FROM @probe");
+  }
+
+  /** MySQL's error, if it refuses to prepare the statement. */
+  static Optional<SQLException> rejection(Connection connection, String statement)
+      throws SQLException {
+    try {
+      prepare(connection, statement);
+      return Optional.empty();
+    } catch (SQLException e) {
+      if (Endpoint.isOutage(e)) {
+        throw e;
+      }
+      return Optional.of(e);
+    }
+  }
+
+  /** Whether the account lacks a privilege for the statement, which is not run. */
+  public static boolean isDenied(Connection connection, String statement) throws SQLException {
+    return rejection(connection, statement).filter(Privilege::isDenied).isPresent();
   }
 
   static Table named(TableName name, Table table) {

@@ -1,7 +1,6 @@
 package dev.flinkmysql.periodic.schema;
 
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
@@ -15,13 +14,14 @@ import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 
 /**
- * The names of a table's columns, by positions that also count those which the account cannot see.
+ * The names of a table's columns by position. The positions also count the columns that the account
+ * cannot see. If the layout is unchanged, no column was renamed or moved.
  */
 @Internal
 public record Layout(TableName table, Map<Integer, String> columns) implements Serializable {
   /**
-   * Stands, at position 0, for all columns on which the account has no privilege. They count as
-   * excluded: grants go by name too, so a swap of names would make their values readable.
+   * This name, at position 0, stands for all columns on which the account has no privilege. They
+   * count as excluded, because grants go by name too: a swap of names makes their values readable.
    */
   public static final String HIDDEN = "(hidden)";
 
@@ -50,14 +50,8 @@ public record Layout(TableName table, Map<Integer, String> columns) implements S
             table.database(),
             table.name())
         .forEach(column -> columns.put(column.getKey(), column.getValue()));
-    try {
-      Definitions.prepare(connection, "SELECT * FROM " + table.sql());
-    } catch (SQLException e) {
-      if (Endpoint.isOutage(e)) {
-        throw e;
-      } else if (Privilege.isDenied(e)) {
-        columns.put(0, HIDDEN);
-      }
+    if (Definitions.isDenied(connection, "SELECT * FROM " + table.sql())) {
+      columns.put(0, HIDDEN);
     }
     return new Layout(table, columns);
   }

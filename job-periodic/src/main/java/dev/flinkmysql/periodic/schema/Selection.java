@@ -60,7 +60,7 @@ public final class Selection implements Serializable {
     this.cursorColumn = cursorColumn;
   }
 
-  /** Three queries for each database. A pattern matches tables, and a view must be named. */
+  /** Takes three queries for each database. A * matches only tables, so a view must be named. */
   public Matches match(Connection connection, Servers.Pinned server, List<String> bookkeeping)
       throws SQLException {
     Map<TableName, Table> visible = server.byName();
@@ -96,8 +96,8 @@ public final class Selection implements Serializable {
   }
 
   /**
-   * What is wrong with names of tables in source.exclude and source.where. One that matches nothing
-   * is a typing error, or its table was renamed: either way a secret could be copied.
+   * Describes the table names in source.exclude and source.where that match nothing. Such a name is
+   * a typing error, or its table was renamed. In both cases, a secret could be copied.
    */
   public List<String> unmatchedTables(Matches matches) {
     List<String> problems = new ArrayList<>();
@@ -112,7 +112,7 @@ public final class Selection implements Serializable {
       }
     }
     for (String key : conditions.keySet()) {
-      if (matches.names().stream().noneMatch(name -> spells(key, name))) {
+      if (matches.names().stream().noneMatch(name -> isKeyOf(key, name))) {
         problems.add(
             "source.where.%s names no table that is mirrored. Correct it, or take it out."
                 .formatted(key));
@@ -121,7 +121,7 @@ public final class Selection implements Serializable {
     return problems;
   }
 
-  /** The problems that belong to no single table, and that only a start is refused for. */
+  /** Adds the mistakes that belong to no single table. They are checked only before the start. */
   public void refuseMistakes(Connection connection, Matches matches, Refusal.Causes causes)
       throws SQLException {
     if (matches.names().isEmpty()) {
@@ -189,15 +189,17 @@ public final class Selection implements Serializable {
                 .formatted(column.sql(), name));
       }
     }
-    causes.check(() -> checkCursor(table));
+    if (key != null) {
+      causes.check(() -> checkCursor(table));
+    }
     List<String> where = new ArrayList<>();
     for (Map.Entry<String, String> condition : conditions.entrySet()) {
-      if (spells(condition.getKey(), name)) {
+      if (isKeyOf(condition.getKey(), name)) {
         causes.check(() -> where.add(condition(connection, name, condition)));
       }
     }
     causes.throwIfAny();
-    // Time alone can move a row across a condition, and no cursor shows that.
+    // A row can stop meeting a condition only because time passes, which no cursor shows.
     return new SourceTable(
         table,
         columns,
@@ -240,41 +242,33 @@ public final class Selection implements Serializable {
   }
 
   /**
-   * information_schema omits a column on which the account has no privilege. A join by that name
-   * then tells it from a typing error, and reads nothing.
+   * Whether the table has the column. information_schema omits a column on which the account has no
+   * privilege. But MySQL's error for a join by that name tells such a column from a typing error.
    */
   public static boolean has(Connection connection, Table table, String column) throws SQLException {
-    if (table.column(column).isPresent()) {
-      return true;
-    }
-    try {
-      Definitions.prepare(
-          connection,
-          "SELECT 1 FROM %s JOIN (SELECT 1 AS %s) `(name)` USING (%2$s)"
-              .formatted(table.name().sql(), Sql.quote(column)));
-      return true;
-    } catch (SQLException e) {
-      if (Endpoint.isOutage(e)) {
-        throw e;
-      }
-      return Privilege.isDenied(e);
-    }
+    String join = "SELECT 1 FROM %s JOIN (SELECT 1 AS %s) `(name)` USING (%2$s)";
+    return table.column(column).isPresent()
+        || Definitions.rejection(connection, join.formatted(table.name().sql(), Sql.quote(column)))
+            .map(Privilege::isDenied)
+            .orElse(true);
   }
 
   /**
-   * MySQL must accept the text both bare and in brackets. The first rules out a bracket that it
-   * closes too early, and the second a further clause or statement. Neither is run.
+   * MySQL must accept the user's text both without and with brackets around it. The first test
+   * rejects a text that closes our bracket, and the second one a further clause or statement.
    */
   private static String condition(
       Connection connection, TableName table, Map.Entry<String, String> option)
       throws SQLException {
     String text = option.getValue().strip().replaceFirst(";$", "");
     String inBrackets = "(\n" + text + "\n)";
+    String select = "SELECT 1 FROM " + table.sql() + " WHERE ";
     try {
       for (String form : List.of(inBrackets, text)) {
-        Definitions.prepare(connection, "SELECT 1 FROM " + table.sql() + " WHERE " + form);
+        Definitions.prepare(connection, select + form);
       }
-      Sql.execute(connection, "SELECT 1 FROM " + table.sql() + " WHERE " + inBrackets + " LIMIT 0");
+      // PREPARE takes a question mark for a parameter, so only running the query rejects one.
+      Sql.execute(connection, select + inBrackets + " LIMIT 0");
     } catch (SQLException e) {
       if (Endpoint.isOutage(e)) {
         throw e;
@@ -286,8 +280,8 @@ public final class Selection implements Serializable {
     return inBrackets;
   }
 
-  /** An environment variable knows no letter case, and no difference between a dot and a _. */
-  private static boolean spells(String key, TableName table) {
+  /** The key may come from an environment variable, which has lost its letter case and its dots. */
+  private static boolean isKeyOf(String key, TableName table) {
     String bare = key.replace("`", "").replace('.', '_');
     return Stream.of(table.name(), table.toString())
         .anyMatch(name -> name.replace('.', '_').equalsIgnoreCase(bare));
@@ -295,7 +289,7 @@ public final class Selection implements Serializable {
 
   private void checkCursor(Table table) {
     Column column = cursorColumn == null ? null : table.column(cursorColumn).orElse(null);
-    if (column == null || TableKey.find(table).isEmpty()) {
+    if (column == null) {
       return;
     }
     if (!column.dataType().matches("timestamp|datetime")) {
@@ -334,7 +328,7 @@ public final class Selection implements Serializable {
   private boolean shadowsExcludedRows(TableName table) {
     TableName original = Definitions.original(table);
     return Definitions.isShadow(table)
-        && (excludes(original) || conditions.keySet().stream().anyMatch(k -> spells(k, original)));
+        && (excludes(original) || conditions.keySet().stream().anyMatch(k -> isKeyOf(k, original)));
   }
 
   private TableName nameOf(NamePattern pattern) {

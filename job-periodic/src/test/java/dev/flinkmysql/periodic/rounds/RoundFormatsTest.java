@@ -17,6 +17,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
 import org.junit.jupiter.api.Test;
 
 class RoundFormatsTest {
@@ -47,15 +48,29 @@ class RoundFormatsTest {
       @ForAll String submission,
       @ForAll long round,
       @ForAll long done,
-      @ForAll long startedAt,
-      @ForAll int table,
-      @ForAll("keys") Key after,
-      @ForAll long attempt,
-      @ForAll int definitions)
+      @ForAll long watermark,
+      @ForAll long attempt)
       throws IOException {
     assertSurvives(
-        RoundFormats.POSITION,
-        new Position(submission, round, done, startedAt, table, after, attempt, definitions));
+        RoundFormats.POSITION, new Position(submission, round, done, watermark, attempt));
+  }
+
+  @Test
+  void aPositionInTheMiddleOfATableKeepsItsRoundAndAttempt() throws IOException {
+    DataOutputSerializer out = new DataOutputSerializer(64);
+    out.writeUTF("earlier");
+    out.writeLong(7); // The round.
+    out.writeLong(6); // The rounds that are done.
+    out.writeLong(1_700_000_000); // The round's start.
+    out.writeInt(3); // The table.
+    out.writeInt(1); // A key of one column, whose value has two bytes.
+    out.writeInt(2);
+    out.write(new byte[] {4, 2});
+    out.writeLong(99); // The attempt.
+    out.writeInt(12_345); // The hash of the tables.
+
+    assertThat(RoundFormats.POSITION.deserialize(2, out.getCopyOfBuffer()).restoredBy("now"))
+        .isEqualTo(new Position("now", 7, 0, 0, 99));
   }
 
   @Test
