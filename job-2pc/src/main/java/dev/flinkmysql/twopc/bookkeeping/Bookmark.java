@@ -102,7 +102,7 @@ public record Bookmark(
           hasMarkers ? markers.committed(connection) : List.of(),
           hasPositions ? positions.readings(connection) : List.of(),
           hasPositions ? positions.all(connection) : List.of(),
-          hasFence ? new Fence(sink).forgottenBefore(connection) : 0);
+          hasFence ? new Fence(sink).epochs(connection).forgottenBefore() : 0);
     }
 
     TopicPositions start(KafkaTopic topic) {

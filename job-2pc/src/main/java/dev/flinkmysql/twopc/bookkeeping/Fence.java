@@ -4,6 +4,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -21,6 +22,23 @@ public final class Fence {
   /** In place of a subtask: the row with the epoch at which the sink's history was forgotten. */
   private static final int FORGOTTEN = -1;
 
+  /**
+   * A sink's rows in the table.
+   *
+   * @param bySubtask the epoch of each subtask that has ever started
+   * @param forgottenBefore the epoch at which the sink was last told to forget its history, or 0
+   */
+  public record Epochs(Map<Integer, Long> bySubtask, long forgottenBefore) {
+    public long of(int subtask) {
+      return bySubtask.getOrDefault(subtask, 0L);
+    }
+
+    /** Includes {@code forgottenBefore}, because the clock of whoever set it may be ahead. */
+    public long newest() {
+      return bySubtask.values().stream().reduce(forgottenBefore, Math::max);
+    }
+  }
+
   private final SinkId sink;
   private final BookkeepingTable table;
 
@@ -37,18 +55,13 @@ public final class Fence {
     return table;
   }
 
-  /** The epoch of each subtask that has ever started. */
-  public Map<Integer, Long> epochs(Connection connection) throws SQLException {
-    return table
+  public Epochs epochs(Connection connection) throws SQLException {
+    Map<Integer, Long> epochs = new HashMap<>();
+    table
         .select(connection, "subtask, epoch", row -> Map.entry(row.getInt(1), row.getLong(2)))
-        .stream()
-        .filter(row -> row.getKey() != FORGOTTEN)
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-  }
-
-  /** The epoch of {@link #forgetAllBefore} counts too, since its caller's clock may be ahead. */
-  public long newestEpoch(Connection connection) throws SQLException {
-    return table.select(connection, "IFNULL(MAX(epoch), 0)", row -> row.getLong(1)).get(0);
+        .forEach(row -> epochs.put(row.getKey(), row.getValue()));
+    Long forgottenBefore = epochs.remove(FORGOTTEN);
+    return new Epochs(epochs, forgottenBefore == null ? 0 : forgottenBefore);
   }
 
   /** Records that the runs with a lower epoch no longer count, so that none of them is resumed. */
@@ -57,16 +70,10 @@ public final class Fence {
     Sql.execute(connection, replace, sink.name(), FORGOTTEN, epoch);
   }
 
-  /** That epoch, or 0 if the sink has never been told to forget. */
-  public long forgottenBefore(Connection connection) throws SQLException {
-    String what = "IFNULL(MAX(IF(subtask = " + FORGOTTEN + ", epoch, 0)), 0)";
-    return table.select(connection, what, row -> row.getLong(1)).get(0);
-  }
-
   /** The subtasks that a task cleans up after: itself, and its share of those that were removed. */
   public Set<Integer> subtasksOf(Connection connection, TaskInfo task) throws SQLException {
     int index = task.getIndexOfThisSubtask();
-    return Stream.concat(Stream.of(index), epochs(connection).keySet().stream())
+    return Stream.concat(Stream.of(index), epochs(connection).bySubtask().keySet().stream())
         .filter(subtask -> subtask % task.getNumberOfParallelSubtasks() == index)
         .collect(Collectors.toSet());
   }
@@ -75,7 +82,7 @@ public final class Fence {
   public long raise(Connection connection, Set<Integer> subtasks) throws SQLException {
     // The order rests on the stored epochs alone. The clock only keeps a server that was restored
     // from a backup from handing out again the epochs that it has forgotten.
-    long epoch = Math.max(newestEpoch(connection) + 1, System.currentTimeMillis());
+    long epoch = Math.max(epochs(connection).newest() + 1, System.currentTimeMillis());
     String name = table.name().sql();
     for (int subtask : subtasks) {
       // Of two writers that computed the same epoch, the second must not share it with the first.

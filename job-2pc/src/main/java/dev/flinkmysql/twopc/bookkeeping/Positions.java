@@ -128,20 +128,15 @@ public final class Positions {
   }
 
   /**
-   * Records where a run without state begins, which settles {@code kafka.start} for good. Returns
-   * false if MySQL has lost positions since the bookmark was read.
+   * Records where a run without state begins, which settles {@code kafka.start} for good.
    *
    * @param earlierEpoch the newest epoch of the jobs before this one
    */
-  public boolean storeStart(Connection connection, Bookmark bookmark, long earlierEpoch)
+  public void storeStart(Connection connection, Bookmark bookmark, long earlierEpoch)
       throws SQLException {
     TopicPositions start = bookmark.start();
-    Map<Integer, Long> now = read(connection, start.topicId());
     for (Map.Entry<Integer, Long> stored : bookmark.stored().entrySet()) {
       long next = start.next().getOrDefault(stored.getKey(), stored.getValue());
-      if (now.getOrDefault(stored.getKey(), -1L) < Math.min(next, stored.getValue())) {
-        return false;
-      }
       if (next < stored.getValue()) {
         // Kafka has lost the partition's end, and kafka.skip-missing goes on from before it.
         forgetOlder(connection, start.topicId(), Set.of(stored.getKey()));
@@ -157,7 +152,6 @@ public final class Positions {
       }
     }
     store(connection, start, START);
-    return true;
   }
 
   /** Records that the topic is being read. What an earlier run has recorded stays. */

@@ -33,6 +33,11 @@ public record TransactionId(int subtask, long epoch, long sequence, long afterCh
     return subtask == first.subtask && epoch == first.epoch && sequence >= first.sequence;
   }
 
+  /** Whether it began after a checkpoint, at which the sink's newest epoch was the given one. */
+  public boolean beganAfter(long checkpoint, long newestEpoch) {
+    return afterCheckpoint >= checkpoint || epoch > newestEpoch;
+  }
+
   /** A subtask commits in order, so a marker speaks for all transactions before it. */
   public boolean isCommitted(Collection<TransactionId> markers) {
     return markers.stream().anyMatch(m -> m.subtask == subtask && ORDER.compare(m, this) >= 0);

@@ -37,6 +37,10 @@ public record Committable(
     return first.plus(transactions - 1);
   }
 
+  boolean replays(TransactionId id) {
+    return replayed.stream().anyMatch(id::isFrom);
+  }
+
   private void write(DataOutput out) throws IOException {
     out.writeUTF(protocol.name());
     out.writeUTF(first.toString());

@@ -9,13 +9,11 @@ import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
-import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.EnumMap;
 import java.util.Map;
-import java.util.function.Predicate;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.metrics.Counter;
@@ -72,16 +70,8 @@ final class MySqlCommitter implements Committer<Committable> {
     try {
       commit(committable);
     } catch (Fatal stop) {
-      TransactionId id = committable.first();
-      long epoch =
-          session.call(
-              connection -> {
-                plan.errors().requireRemembered(connection, id.epoch());
-                return new Fence(plan.sink()).epochs(connection).getOrDefault(id.subtask(), 0L);
-              });
-      if (id.afterCheckpoint() >= restoredCheckpoint && epoch > id.epoch()) {
-        throw plan.errors().replaced();
-      }
+      Expectation expected = Expectation.afterFailedCommit(committable.first(), restoredCheckpoint);
+      session.call(connection -> plan.errors().requireLevel(connection, expected));
       throw stop;
     }
   }
@@ -102,13 +92,9 @@ final class MySqlCommitter implements Committer<Committable> {
   /** If a spared transaction has been committed after all, this checkpoint repeats its rows. */
   private boolean discardReplayed(Connection connection, Committable committable)
       throws SQLException {
-    Predicate<TransactionId> replayed = id -> committable.replayed().stream().anyMatch(id::isFrom);
-    if (markers.committed(connection).stream().noneMatch(replayed)) {
-      new Uncommitted(plan.sink()).discardIf(connection, replayed);
-    }
-    if (markers.committed(connection).stream().anyMatch(replayed)) {
-      throw plan.errors().staleRestore();
-    }
+    plan.errors().requireLevel(connection, Expectation.beforeDiscard(committable));
+    new Uncommitted(plan.sink()).discardIf(connection, committable::replays);
+    plan.errors().requireLevel(connection, Expectation.beforeDiscard(committable));
     return true;
   }
 

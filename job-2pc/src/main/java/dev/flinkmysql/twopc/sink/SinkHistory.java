@@ -94,7 +94,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
           if (letters.isPresent()) {
             Privilege.require(connection, letters.get(), Privilege.SELECT, Privilege.DELETE);
           }
-          Set<Integer> subtasks = fence.epochs(connection).keySet();
+          Set<Integer> subtasks = fence.epochs(connection).bySubtask().keySet();
           for (int subtask : subtasks) {
             requireUnused(connection, sink.writingLock(subtask));
             requireUnused(connection, sink.committingLock(subtask));
@@ -117,7 +117,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
   long newestEpoch() {
     Fence fence = new Fence(sink);
     return mysql.check(
-        connection -> fence.table().exists(connection) ? fence.newestEpoch(connection) : 0L);
+        connection -> fence.table().exists(connection) ? fence.epochs(connection).newest() : 0L);
   }
 
   private void requireUnused(Connection connection, NamedLock lock) throws SQLException {

@@ -12,7 +12,6 @@ import java.sql.SQLTransientException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -36,6 +35,7 @@ final class WriterRecovery {
   private static final long PAUSE_MILLIS = 100;
 
   private final SinkPlan plan;
+  private final RecoveryErrors errors;
   private final TaskInfo task;
   private final OptionalLong checkpoint;
   private final Collection<WriterState> states;
@@ -47,6 +47,7 @@ final class WriterRecovery {
   WriterRecovery(SinkPlan plan, WriterInitContext context, Collection<WriterState> states) {
     this.plan = plan;
     this.states = states;
+    errors = plan.errors();
     task = context.getTaskInfo();
     checkpoint = context.getRestoredCheckpointId();
     newestEpoch = states.stream().mapToLong(WriterState::newestEpoch).min().orElse(Long.MAX_VALUE);
@@ -66,7 +67,7 @@ final class WriterRecovery {
     awaitCommitted(
         connection, states.stream().flatMap(state -> state.prepared().stream()).toList());
 
-    Map<Integer, Long> predecessors = fence.epochs(connection);
+    Fence.Epochs predecessors = fence.epochs(connection);
     long epoch = fence.raise(connection, subtasks);
     List<TransactionId> discardAtCommit = discardReplayed(connection, subtasks, predecessors);
     // An old committer may have been quicker than that.
@@ -83,14 +84,13 @@ final class WriterRecovery {
    * restored, so what this job prepared just before the restart is spared until the next commit.
    */
   private List<TransactionId> discardReplayed(
-      Connection connection, Set<Integer> subtasks, Map<Integer, Long> predecessors)
-      throws SQLException {
+      Connection connection, Set<Integer> subtasks, Fence.Epochs predecessors) throws SQLException {
     Predicate<TransactionId> replayed =
-        id -> (subtasks.contains(id.subtask()) && isNewer(id)) || isOfAbandonedJob(id);
-    Predicate<TransactionId> discardAtCommit =
         id ->
-            id.epoch() > plan.epochAtSubmission()
-                && id.epoch() == predecessors.getOrDefault(id.subtask(), 0L);
+            (subtasks.contains(id.subtask()) && id.beganAfter(checkpoint.orElse(0), newestEpoch))
+                || isOfAbandonedJob(id);
+    Predicate<TransactionId> discardAtCommit =
+        id -> id.epoch() > plan.epochAtSubmission() && id.epoch() == predecessors.of(id.subtask());
     if (plan.bookmark() != null) {
       // A branch locks the positions that the replay stores again, and MySQL alone can go on.
       new XaBranches(plan.sink()).rollBackIf(connection, replayed);
@@ -98,10 +98,6 @@ final class WriterRecovery {
     uncommitted.discardIf(connection, replayed.and(discardAtCommit.negate()));
     return TransactionId.lastOfEachSubtask(
         uncommitted.list(connection).stream().filter(replayed), TransactionId.ORDER.reversed());
-  }
-
-  private boolean isNewer(TransactionId id) {
-    return id.afterCheckpoint() >= checkpoint.orElse(0) || id.epoch() > newestEpoch;
   }
 
   /**
@@ -116,24 +112,13 @@ final class WriterRecovery {
 
   private void requireNothingNewer(Connection connection, Set<Integer> subtasks)
       throws SQLException {
-    plan.errors().requireRemembered(connection, newestEpoch);
     Bookmark bookmark = plan.bookmark();
-    if (checkpoint.isEmpty() && bookmark != null) {
-      if (bookmark.whyStateIsNeeded() != null) {
-        throw new Fatal(bookmark.whyStateIsNeeded());
-      }
-      return;
-    }
-    for (TransactionId marker : markers.committed(connection)) {
-      if (checkpoint.isPresent()) {
-        if (isNewer(marker)) {
-          throw plan.errors().staleRestore();
-        }
-      } else if (marker.epoch() <= plan.epochAtSubmission()
-          || subtasks.contains(marker.subtask())) {
-        // Other markers are fine: in batch mode a subtask may commit before the next one starts.
-        throw new Fatal(plan.errors().alreadyWritten());
-      }
+    if (checkpoint.isPresent()) {
+      errors.requireLevel(connection, Expectation.atRestore(checkpoint.getAsLong(), newestEpoch));
+    } else if (bookmark == null) {
+      errors.requireLevel(connection, Expectation.atFirstStart(plan.epochAtSubmission(), subtasks));
+    } else if (bookmark.whyStateIsNeeded() != null) {
+      throw new Fatal(bookmark.whyStateIsNeeded());
     }
   }
 
@@ -146,9 +131,9 @@ final class WriterRecovery {
     Deadline deadline = Deadline.fromNow(LONGEST_WAIT);
     for (TransactionId id : restored) {
       while (!id.isCommitted(markers.committed(connection))) {
-        if (!uncommitted.list(connection).contains(id)
-            && !id.isCommitted(markers.committed(connection))) {
-          throw plan.errors().wentBack();
+        if (!uncommitted.list(connection).contains(id)) {
+          // This reads the markers again, because the commit may have come between the two reads.
+          errors.requireLevel(connection, Expectation.committed(id));
         }
         if (deadline.isOverdue()) {
           throw new SQLTransientException("The restored transaction " + id + " is not committed");
@@ -168,9 +153,8 @@ final class WriterRecovery {
       positions.forget(connection);
     }
     if (checkpoint.isEmpty()) {
-      if (!positions.storeStart(connection, bookmark, plan.epochAtSubmission())) {
-        throw plan.errors().wentBack();
-      }
+      errors.requireLevel(connection, Expectation.atBookmark(bookmark));
+      positions.storeStart(connection, bookmark, plan.epochAtSubmission());
       restartCheckpointIds(connection, subtasks, epoch);
     }
     positions.storeReading(

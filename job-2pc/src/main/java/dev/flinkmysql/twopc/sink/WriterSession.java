@@ -2,12 +2,9 @@ package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.Sql;
-import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Collections;
-import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
@@ -17,14 +14,12 @@ import org.jspecify.annotations.Nullable;
 public final class WriterSession implements AutoCloseable {
   private final Session session;
   private final RecoveryErrors errors;
-  private final Fence fence;
   private @Nullable Connection entered;
   private TransactionId next;
 
   public WriterSession(Session session, RecoveryErrors errors, TransactionId first) {
     this.session = session;
     this.errors = errors;
-    fence = new Fence(errors.sink());
     next = first;
   }
 
@@ -57,13 +52,7 @@ public final class WriterSession implements AutoCloseable {
 
   /** Stops the job unless the epoch is still this writer's. Returns the sink's newest. */
   public long requireEpoch(Connection connection) throws SQLException {
-    Map<Integer, Long> epochs = fence.epochs(connection);
-    long stored = epochs.getOrDefault(next.subtask(), 0L);
-    if (stored != next.epoch()) {
-      errors.requireRemembered(connection, next.epoch());
-      throw stored > next.epoch() ? errors.replaced() : errors.wentBack();
-    }
-    return Collections.max(epochs.values());
+    return errors.requireLevel(connection, Expectation.whileWriting(next)).epochs().newest();
   }
 
   private void enter(Connection connection) throws SQLException {
