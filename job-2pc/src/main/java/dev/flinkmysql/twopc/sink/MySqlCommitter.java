@@ -9,24 +9,40 @@ import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
+import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.function.FunctionWithException;
 
 /**
- * Phase two. Makes the rows of a completed checkpoint visible. After a restore Flink hands over the
- * same committables again, so each step first asks the markers whether it has been done.
+ * Phase two. Makes the rows of a completed checkpoint visible. For each transaction it reads the
+ * markers, skips the transaction if it is committed, and otherwise applies it. That is safe to
+ * repeat, as Flink does after a restore, because of these invariants:
+ *
+ * <ol>
+ *   <li>A transaction's rows, dead letters, positions and marker commit together. So it is
+ *       committed if and only if its subtask has its marker, or a later one.
+ *   <li>A subtask's transactions commit in order, and only after those in {@link
+ *       Committable#after}. So MySQL never has a gap before a marker.
+ *   <li>A committer holds the subtask's lock from the read of the markers until after the commit.
+ *       So no other session, such as that of a frozen committer, commits in between.
+ *   <li>A prepared transaction ends by a commit or by a discard, and never by both. Whoever comes
+ *       second does not find it.
+ *   <li>If MySQL is not level with the state, or a transaction is lost, the job stops. The
+ *       committer never passes over a transaction that has no marker.
+ * </ol>
  */
 final class MySqlCommitter implements Committer<Committable> {
   private final SinkPlan plan;
-  private final Markers markers;
+  private final RecoveryErrors errors;
   private final Session session;
-  private final CommitterSession committer;
   private final Map<Protocol.Kind, Protocol> protocols = new EnumMap<>(Protocol.Kind.class);
   private final Counter rowsCommitted;
   private final Counter deadLetters;
@@ -35,10 +51,10 @@ final class MySqlCommitter implements Committer<Committable> {
   MySqlCommitter(SinkPlan plan, CommitterInitContext context) {
     this.plan = plan;
     restoredCheckpoint = context.getRestoredCheckpointId().orElse(0);
-    markers = new Markers(plan.sink());
+    errors = plan.errors();
     rowsCommitted = context.metricGroup().counter("rowsCommitted");
     deadLetters = context.metricGroup().counter("deadLetters");
-    // A committer that froze in mid-transaction holds row locks that any of us may need.
+    // An earlier committer that froze in a transaction holds row locks that any subtask may need.
     try (Connection connection = plan.connectAndCreateTables()) {
       for (int subtask : new Fence(plan.sink()).subtasksOf(connection, context.getTaskInfo())) {
         plan.sink().committingLock(subtask).evictHolder(connection);
@@ -47,60 +63,92 @@ final class MySqlCommitter implements Committer<Committable> {
       throw SqlErrors.failure(e, plan.mysql());
     }
     session = plan.openSession(context.metricGroup());
-    committer = new CommitterSession(session, plan.errors());
   }
 
   @Override
   public void commit(Collection<CommitRequest<Committable>> requests) throws InterruptedException {
     for (CommitRequest<Committable> request : requests) {
       try {
-        commitUnlessReplaced(request.getCommittable());
+        commitOrStop(request.getCommittable());
       } catch (SQLException e) {
         throw SqlErrors.failure(e, plan.mysql());
       }
     }
   }
 
-  /**
-   * A run that has taken over discards this one's batches. That must not pass for outdated state,
-   * or an embedded run would start again and take the sink back.
-   */
-  private void commitUnlessReplaced(Committable committable)
-      throws SQLException, InterruptedException {
+  private void commitOrStop(Committable committable) throws SQLException, InterruptedException {
     try {
-      commit(committable);
+      if (!committable.replayed().isEmpty()) {
+        session.call(connection -> discardReplayed(connection, committable));
+      }
+      report(committable, commitTransactions(committable));
+      session.transaction(connection -> cleanUp(connection, committable));
     } catch (Fatal stop) {
+      // If another run has discarded the transactions, the message must say so. After a message
+      // about outdated state, an embedded run would start again and take the sink back.
       Expectation expected = Expectation.afterFailedCommit(committable.first(), restoredCheckpoint);
-      session.call(connection -> plan.errors().requireLevel(connection, expected));
+      session.call(connection -> errors.requireLevel(connection, expected));
       throw stop;
     }
   }
 
-  private void commit(Committable committable) throws SQLException, InterruptedException {
-    if (!committable.replayed().isEmpty()) {
-      session.call(connection -> discardReplayed(connection, committable));
-    }
+  /** Returns what was not committed before. */
+  private RowCounts commitTransactions(Committable committable)
+      throws SQLException, InterruptedException {
     if (committable.transactions() == 0) {
-      session.call(connection -> committer.isPending(connection, committable, committable.first()));
-    } else {
-      Protocol protocol = protocols.computeIfAbsent(committable.protocol(), plan::open);
-      report(committable, protocol.commit(committer, committable));
+      // There is nothing to apply, but the read notices a MySQL that has gone back in time.
+      session.call(connection -> readMarkers(connection, committable, committable.first()));
+      return RowCounts.ZERO;
     }
-    session.transaction(connection -> tidyUp(connection, committable));
+    Protocol protocol = protocols.computeIfAbsent(committable.protocol(), plan::open);
+    int count = protocol.transactionsPerCommit(committable);
+    RowCounts written = RowCounts.ZERO;
+    for (int i = 0; i < committable.transactions(); i += count) {
+      if (Thread.interrupted()) {
+        throw new InterruptedException();
+      }
+      TransactionId id = committable.first().plus(i);
+      FunctionWithException<Connection, RowCounts, SQLException> commitOnce =
+          connection -> {
+            List<TransactionId> markers = readMarkers(connection, committable, id);
+            if (id.isCommitted(markers)) {
+              return RowCounts.ZERO;
+            }
+            return protocol.commit(
+                connection, committable, id, count, () -> errors.lost(committable));
+          };
+      // MySQL refuses XA COMMIT inside another transaction.
+      boolean xa = committable.protocol() == Protocol.Kind.XA;
+      written = written.plus(xa ? session.call(commitOnce) : session.transaction(commitOnce));
+    }
+    return written;
   }
 
-  /** If a spared transaction has been committed after all, this checkpoint repeats its rows. */
+  /** Takes the subtask's lock first, and stops the job unless MySQL is level with the state. */
+  private List<TransactionId> readMarkers(
+      Connection connection, Committable committable, TransactionId id) throws SQLException {
+    plan.sink().committingLock(id.subtask()).seize(connection);
+    return errors.requireLevel(connection, Expectation.beforeCommit(committable, id)).markers();
+  }
+
+  /**
+   * Discards the transactions that the writer kept at its restart, because this checkpoint holds
+   * their records again. If one of them has been committed, a savepoint has completed that is newer
+   * than this job's state, and the job stops. The first check then leaves the others to that
+   * savepoint. The second check sees a commit that came just before the discard.
+   */
   private boolean discardReplayed(Connection connection, Committable committable)
       throws SQLException {
-    plan.errors().requireLevel(connection, Expectation.beforeDiscard(committable));
+    errors.requireLevel(connection, Expectation.beforeDiscard(committable));
     new Uncommitted(plan.sink()).discardIf(connection, committable::replays);
-    plan.errors().requireLevel(connection, Expectation.beforeDiscard(committable));
+    errors.requireLevel(connection, Expectation.beforeDiscard(committable));
     return true;
   }
 
-  private boolean tidyUp(Connection connection, Committable committable) throws SQLException {
+  /** Deletes the markers and positions that newer ones have replaced, and releases the lock. */
+  private boolean cleanUp(Connection connection, Committable committable) throws SQLException {
     if (committable.transactions() > 0) {
-      markers.forgetOlder(connection, committable.first().subtask());
+      new Markers(plan.sink()).forgetOlder(connection, committable.first().subtask());
     }
     TopicPositions read = committable.firstOffsets();
     if (read != null) {

@@ -1,6 +1,10 @@
 package dev.flinkmysql.twopc.sink;
 
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.twopc.bookkeeping.TransactionId;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -23,7 +27,20 @@ public interface Protocol {
   /** Phase one, at the barrier: makes all that was written since the last one survive any crash. */
   void prepare() throws SQLException;
 
-  /** Phase two: makes it visible, and returns what was not visible before. Can be repeated. */
-  RowCounts commit(CommitterSession session, Committable committable)
-      throws SQLException, InterruptedException;
+  /** How many of the committable's transactions become visible together. */
+  int transactionsPerCommit(Committable committable);
+
+  /**
+   * Phase two: makes {@code count} transactions visible, together with their marker. The committer
+   * has checked that they are next. For write-ahead it has also started a MySQL transaction.
+   *
+   * @param lost what to throw if one of them is no longer prepared
+   */
+  RowCounts commit(
+      Connection connection,
+      Committable committable,
+      TransactionId first,
+      int count,
+      Supplier<Fatal> lost)
+      throws SQLException;
 }

@@ -54,37 +54,20 @@ public final class WriteAhead implements Protocol {
   public void prepare() {}
 
   @Override
-  public RowCounts commit(CommitterSession committer, Committable committable)
-      throws SQLException, InterruptedException {
+  public int transactionsPerCommit(Committable committable) {
     // A delete and the insert that takes it back may lie in different batches.
-    int together = destination instanceof ChangeDestination ? committable.transactions() : 1;
-    RowCounts written = RowCounts.ZERO;
-    for (int i = 0; i < committable.transactions(); i += together) {
-      if (Thread.interrupted()) {
-        throw new InterruptedException();
-      }
-      TransactionId first = committable.first().plus(i);
-      RowCounts more =
-          committer
-              .session()
-              .transaction(connection -> move(connection, committer, committable, first, together));
-      written = written.plus(more);
-    }
-    return written;
+    return destination instanceof ChangeDestination ? committable.transactions() : 1;
   }
 
   /** The rows, their dead letters, their positions, the marker and the removal commit together. */
-  private RowCounts move(
+  @Override
+  public RowCounts commit(
       Connection connection,
-      CommitterSession committer,
       Committable committable,
       TransactionId first,
-      int count)
+      int count,
+      Supplier<Fatal> lost)
       throws SQLException {
-    if (!committer.isPending(connection, committable, first)) {
-      return RowCounts.ZERO;
-    }
-    Supplier<Fatal> lost = () -> committer.errors().lost(committable);
     RowCounts written =
         apply(
             connection,

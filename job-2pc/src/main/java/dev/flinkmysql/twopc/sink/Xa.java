@@ -1,5 +1,6 @@
 package dev.flinkmysql.twopc.sink;
 
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
@@ -7,6 +8,7 @@ import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -62,20 +64,23 @@ public final class Xa implements Protocol {
     }
   }
 
-  /** MySQL answers XAER_NOTA for a committed branch and for a lost one. The marker tells which. */
   @Override
-  public RowCounts commit(CommitterSession committer, Committable committable) throws SQLException {
-    return committer
-        .session()
-        .call(
-            connection -> {
-              if (!committer.isPending(connection, committable, committable.first())) {
-                return RowCounts.ZERO;
-              }
-              if (!branches.commit(connection, committable.first())) {
-                throw committer.errors().lost(committable);
-              }
-              return committable.counts();
-            });
+  public int transactionsPerCommit(Committable committable) {
+    return 1;
+  }
+
+  /** The branch has no committed marker, so if MySQL does not know it, it was rolled back. */
+  @Override
+  public RowCounts commit(
+      Connection connection,
+      Committable committable,
+      TransactionId first,
+      int count,
+      Supplier<Fatal> lost)
+      throws SQLException {
+    if (!branches.commit(connection, first)) {
+      throw lost.get();
+    }
+    return committable.counts();
   }
 }
