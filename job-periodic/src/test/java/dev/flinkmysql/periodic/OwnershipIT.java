@@ -5,6 +5,9 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
 
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
@@ -12,6 +15,7 @@ import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import java.util.Arrays;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -119,6 +123,23 @@ class OwnershipIT {
 
     first.cancel();
     runOnce();
+  }
+
+  /** A SQL script takes this lock for each table that it overwrites. */
+  @Test
+  void aSqlReportAndAMirrorExcludeEachOtherInBothOrders() {
+    MySql mysql = MySql.of(db.url(), db.username(), db.password());
+    TableName target = new TableName(db.name(), "user_copy");
+    try (TargetLocks report = TargetLocks.inMain(mysql, new Configuration())) {
+      assertThat(report.tryTake(target)).isTrue();
+      assertThat(refusal(scenario.mirrorArgs())).contains("Another instance");
+    }
+
+    flink.start(scenario.mirror());
+    scenario.awaitRounds(1);
+    try (TargetLocks report = TargetLocks.inMain(mysql, new Configuration())) {
+      assertThat(report.tryTake(target)).isFalse();
+    }
   }
 
   private void createForeignTarget() {

@@ -3,6 +3,9 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Database;
@@ -14,6 +17,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import org.apache.flink.configuration.Configuration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -118,6 +122,38 @@ class OverwriteIT {
     }
     assertThat(db.query("SELECT COUNT(*), MIN(id), MAX(id) FROM dst"))
         .hasRows(row(1_000_000, 0, 999_999));
+  }
+
+  /** An analysis and a mirror take this lock for each of their targets. */
+  @Test
+  void aReportAndAPeriodicJobExcludeEachOtherInBothOrders(Flink flink) throws SQLException {
+    Scripts scripts = new Scripts(flink, db);
+    db.execute(
+        "CREATE TABLE dst (id INT PRIMARY KEY); INSERT INTO dst VALUES (0), (9)",
+        "CREATE TABLE log (id INT)");
+    String overwrite = "INSERT OVERWRITE dst VALUES (1);";
+    String report = "USE CATALOG mysql; " + overwrite;
+    String mixed =
+        "USE CATALOG mysql; EXECUTE STATEMENT SET BEGIN INSERT INTO log VALUES (1); %s END;"
+            .formatted(overwrite);
+    MySql mysql = MySql.of(db.url(), db.username(), db.password());
+    TableName target = new TableName(db.name(), "dst");
+    try (TargetLocks periodic = TargetLocks.inMain(mysql, new Configuration())) {
+      assertThat(periodic.tryTake(target)).isTrue();
+      assertThat(scripts.refusal(report)).contains("Another instance", "dst");
+      assertThat(scripts.refusal(mixed, "--rounds", "1")).contains("Another instance", "dst");
+    }
+
+    try (TargetLocks periodic = TargetLocks.inMain(mysql, new Configuration())) {
+      Scripts.Started started;
+      try (Connection unused = lockRow(db, 9)) {
+        started = scripts.start(Scripts.file(report));
+        assertThat(periodic.tryTake(target)).isFalse();
+      }
+      started.end().join();
+      Await.until("the report's lock to end", () -> periodic.tryTake(target));
+    }
+    assertThat(db.table("dst")).hasRows(row(1));
   }
 
   private ChildProcess inSmallHeap(String script) {

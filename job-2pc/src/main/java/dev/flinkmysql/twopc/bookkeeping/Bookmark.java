@@ -3,6 +3,7 @@ package dev.flinkmysql.twopc.bookkeeping;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.kafka.TopicPositions;
+import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.twopc.bookkeeping.Positions.Position;
@@ -19,7 +20,6 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.kafka.common.errors.RetriableException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,7 +55,7 @@ public record Bookmark(
     try {
       return new Bookmark(records.start(topic), stored, null, isNew, required);
     } catch (Refusal refusal) {
-      if (refusal.getCause() instanceof RetriableException) {
+      if (Outage.caused(refusal)) {
         throw refusal;
       }
       TopicPositions unused = new TopicPositions(topic.id(), stored);

@@ -5,6 +5,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -40,6 +41,11 @@ public final class Endpoint implements AutoCloseable {
   /** For the checks before a start: every error is a refusal. */
   public static Endpoint beforeStart(MySql mysql) {
     return new Endpoint(mysql, new Session(mysql, new SimpleCounter(), Duration.ZERO), false);
+  }
+
+  /** For work that must run under the locks. It uses their session, so do not close it. */
+  public static Endpoint under(TargetLocks locks) {
+    return new Endpoint(locks.mysql(), locks.session(), locks.running());
   }
 
   /** The source keeps everything, and the first round of the next start compares everything. */

@@ -8,12 +8,13 @@ import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.common.launch.Job;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.common.values.ColumnReader;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Servers;
 import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
 import dev.flinkmysql.periodic.bookkeeping.Ownership;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.bookkeeping.TargetState;
 import dev.flinkmysql.periodic.options.PeriodicOptions;
 import dev.flinkmysql.periodic.rounds.RoundSource;
@@ -174,9 +175,9 @@ public final class Analysis {
         .setParallelism(1);
     // Flink runs this check later too, but a refused job must not have claimed its target.
     planCheck.run();
-    try (TargetLocks locks = new TargetLocks(servers.target().utc(), env.getConfiguration())) {
-      locks.take(targetName);
-      locks.session().run(connection -> claim(connection, log, definition, columns));
+    try (TargetLocks locks = TargetLocks.inMain(servers.target().utc(), env.getConfiguration())) {
+      locks.take(TargetLocks.Target.replaced(targetName));
+      Endpoint.under(locks).run(connection -> claim(connection, log, definition, columns));
     }
     Progress.say("Analysing %s into %s".formatted(sourceName, targetName));
   }

@@ -9,11 +9,12 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.common.values.ColumnReader;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.TableKey;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.rounds.Chunk;
 import dev.flinkmysql.periodic.rounds.RoundWork;
 import dev.flinkmysql.periodic.schema.SourceTable;
@@ -63,7 +64,7 @@ record FullRead<T>(
                 table,
                 locks == null
                     ? table.whole()
-                    : locks.session().check(c -> Table.require(c, target)),
+                    : Endpoint.under(locks).check(c -> Table.require(c, target)),
                 List.of());
         return new RoundTables(List.of(tables), List.of());
       } catch (Refusal problem) {

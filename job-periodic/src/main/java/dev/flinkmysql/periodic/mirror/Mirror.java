@@ -4,13 +4,13 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Servers;
 import dev.flinkmysql.periodic.bookkeeping.ColumnLog;
 import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.options.PeriodicOptions;
 import dev.flinkmysql.periodic.rounds.Chunk;
 import dev.flinkmysql.periodic.rounds.RoundWork;
@@ -57,7 +57,7 @@ public record Mirror(
   /** Refuses with all problems of all tables. If there is none, creates and claims the targets. */
   public RoundLog prepare(ReadableConfig flink) {
     try (Endpoints endpoints = Endpoints.beforeStart(servers);
-        TargetLocks locks = new TargetLocks(servers.target().utc(), flink)) {
+        TargetLocks locks = TargetLocks.inMain(servers.target().utc(), flink)) {
       return new MirrorCheck(this, endpoints, locks).beforeStart();
     }
   }

@@ -5,13 +5,14 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Servers;
 import dev.flinkmysql.periodic.bookkeeping.ColumnLog;
 import dev.flinkmysql.periodic.bookkeeping.Ownership;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Entry;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.bookkeeping.TargetState;
 import dev.flinkmysql.periodic.rounds.RoundWork.RoundTables;
 import dev.flinkmysql.periodic.rounds.RoundWork.Waiting;
@@ -62,14 +63,15 @@ final class MirrorCheck {
     Snapshot now = new Snapshot(matches);
     causes.check(
         () ->
-            now.entries = locks.session().check(c -> RoundLog.check(c, servers.target(), anchor)));
+            now.entries =
+                Endpoint.under(locks).check(c -> RoundLog.check(c, servers.target(), anchor)));
     List<TargetCheck> checks = new ArrayList<>();
     for (Table table : matches.tables()) {
       causes.check(() -> checks.add(now.check(table, /* beforeStart= */ true)));
     }
     causes.throwIfAny();
 
-    RoundLog log = locks.session().call(c -> RoundLog.open(c, anchor));
+    RoundLog log = Endpoint.under(locks).call(c -> RoundLog.open(c, anchor));
     ColumnReview review = now.review();
     for (TargetCheck check : checks) {
       TableName name = check.source().name();
@@ -80,8 +82,7 @@ final class MirrorCheck {
       } else {
         // The target is created when its columns are decided. Its row is needed before that,
         // because the writers may report in it.
-        locks
-            .session()
+        Endpoint.under(locks)
             .run(c -> log.showWaiting(c, target, servers.identify(name), undecided.get()));
       }
     }
@@ -98,7 +99,7 @@ final class MirrorCheck {
   RoundTables beforeRound(RoundLog log, boolean recheckAll) {
     Selection.Matches matches = endpoints.source().call(mirror::match);
     Snapshot now = new Snapshot(matches);
-    now.entries = locks.session().call(c -> log.entries(c, servers.target()));
+    now.entries = Endpoint.under(locks).call(c -> log.entries(c, servers.target()));
     ColumnReview review = now.review();
     List<TablePair> ready = new ArrayList<>();
     List<Waiting> waiting = new ArrayList<>();
@@ -156,7 +157,7 @@ final class MirrorCheck {
       List<TableName> targets = sources.stream().map(mirror::targetOf).toList();
       // With the locks taken first, no other job changes a target's owner after it has been read.
       matches.tables().forEach(table -> locks.tryTake(mirror.targetOf(table.name())));
-      states = locks.session().call(c -> TargetState.read(c, servers.target(), targets));
+      states = Endpoint.under(locks).call(c -> TargetState.read(c, servers.target(), targets));
       encrypted =
           mirror.plainText() == PlainText.ALLOW
               ? List.of()
@@ -181,7 +182,7 @@ final class MirrorCheck {
         }
       }
       mirror.requireOwnTarget(table.name(), sources);
-      locks.take(target);
+      locks.take(TargetLocks.Target.replaced(target));
       SourceTable source =
           endpoints.sourceInItsZone().check(c -> mirror.selection().apply(c, table));
       Entry entry = entries.get(target);
@@ -189,7 +190,7 @@ final class MirrorCheck {
           new TargetCheck(
               mirror,
               endpoints,
-              locks.session(),
+              Endpoint.under(locks),
               source,
               encrypted.contains(table),
               new Ownership(
@@ -209,10 +210,10 @@ final class MirrorCheck {
     /** Reviews the columns of all tables, and records the result. */
     ColumnReview review() {
       if (mirror.selection().mayExcludeColumns()) {
-        locks.session().run(c -> ColumnLog.require(c, mirror.targetDatabase()));
+        Endpoint.under(locks).run(c -> ColumnLog.require(c, mirror.targetDatabase()));
       }
       ColumnReview review = new ColumnReview(mirror, endpoints, matches, this::copiedSoFar);
-      review.save(locks.session(), locks::tryTake);
+      review.save(Endpoint.under(locks), locks::tryTake);
       return review;
     }
 

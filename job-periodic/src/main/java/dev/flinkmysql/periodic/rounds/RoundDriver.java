@@ -5,11 +5,12 @@ import static java.util.stream.Collectors.joining;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
+import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Failure;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.compare.RowMeter;
 import dev.flinkmysql.periodic.rounds.RoundReader.ChunkDone;
 import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
@@ -64,7 +65,8 @@ final class RoundDriver {
     endpoints = Endpoints.of(config.servers, new SimpleCounter());
     planner = new ChunkPlanner(endpoints.source(), config.schedule);
     log = config.log;
-    locks = log == null ? null : new TargetLocks(config.servers.target().utc(), log.anchor());
+    locks =
+        log == null ? null : TargetLocks.whileRunning(config.servers.target().utc(), log.anchor());
     tableCheck = config.work.tableCheck(endpoints, locks, log);
   }
 
@@ -278,7 +280,7 @@ final class RoundDriver {
 
   /** Works on the bookkeeping table, in the session that holds the targets' locks. */
   private <R> R inLog(FunctionWithException<Connection, R, SQLException> work) {
-    return Objects.requireNonNull(locks).session().call(work);
+    return Endpoint.under(Objects.requireNonNull(locks)).call(work);
   }
 
   private void keepLocksAlive() {

@@ -1,9 +1,9 @@
 package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.TargetLocks;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.io.Serializable;
 import java.util.List;

@@ -3,10 +3,8 @@ package dev.flinkmysql.sql.kafka;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.RecordDecoder;
+import dev.flinkmysql.common.launch.Outage;
 import java.io.IOException;
-import java.net.SocketException;
-import java.net.SocketTimeoutException;
-import java.net.UnknownHostException;
 import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -106,7 +104,10 @@ final class RowDecoder implements RecordDecoder<RowData> {
     try {
       formats.deserialize(record, new ListCollector<>(rows));
     } catch (IOException | RuntimeException e) {
-      if (isOutage(e)) {
+      // Neither a schema registry that is down nor a fault of the JVM says that the message is bad.
+      if (Outage.caused(e)
+          || root(e) instanceof OutOfMemoryError
+          || root(e) instanceof LinkageError) {
         throw e;
       }
       // After a failure the stock decoder would join this key to the next message as well.
@@ -164,16 +165,6 @@ final class RowDecoder implements RecordDecoder<RowData> {
         after.setRowKind(RowKind.INSERT);
       }
     }
-  }
-
-  /** No fault of the message, as when a format cannot reach its schema registry. */
-  private static boolean isOutage(Exception failure) {
-    Throwable root = root(failure);
-    return root instanceof SocketException
-        || root instanceof SocketTimeoutException
-        || root instanceof UnknownHostException
-        || root instanceof OutOfMemoryError
-        || root instanceof LinkageError;
   }
 
   /** From an expression in a chained operator, such as a CAST, which a restart would meet again. */

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Progress;
+import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.sql.write.UnknownWriteOutcome;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,7 +52,7 @@ record BoundedInserts(Execution execution, Journal journal, boolean embedded) {
   static boolean mayHaveCommitted(Step insert, StepFailed failure) {
     if (failure.isCausedBy(UnknownWriteOutcome.class)
         || failure.isCausedBy(JobCancellationException.class)
-        || failure.lostPartOfFlink()) {
+        || Outage.lostContact(failure)) {
       return true;
     }
     boolean submitted = failure.getCause() instanceof ExecutionException;

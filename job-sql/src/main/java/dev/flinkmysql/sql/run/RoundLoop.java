@@ -5,10 +5,12 @@ import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.FailureText;
+import dev.flinkmysql.common.launch.LaunchOptions;
+import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.common.launch.Rounds;
-import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.launch.StateDirectory;
 import java.io.IOException;
-import java.sql.SQLException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -16,10 +18,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.runtime.jobmanager.scheduler.NoResourceAvailableException;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.api.config.OptimizerConfigOptions;
-import org.apache.kafka.common.errors.RetriableException;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a script on a schedule. One thread runs the rounds, so they cannot overlap. */
 final class RoundLoop {
@@ -71,11 +73,14 @@ final class RoundLoop {
   }
 
   /** Each round gets a new execution, so nothing that Flink's planner keeps can pile up. */
-  void run(Supplier<Execution> executions) throws IOException, InterruptedException {
-    try (InstanceLock lock = InstanceLock.take(options, steps, interval, embedded)) {
+  void run(Supplier<Execution> executions, ReadableConfig flink)
+      throws IOException, InterruptedException {
+    List<Step> inserts = steps.stream().filter(Step::isBoundedInsert).toList();
+    try (ScriptLocks locks = ScriptLocks.take(inserts, /* scheduled= */ true, flink);
+        StateDirectory unused = locks.isEmpty() ? lockFolder(inserts) : null) {
       for (long round = 1; round <= rounds; ) {
         long start = System.nanoTime();
-        if (runRound(round, executions.get(), lock)) {
+        if (runRound(round, executions.get(), locks)) {
           round++;
         }
         if (round <= rounds) {
@@ -85,13 +90,20 @@ final class RoundLoop {
     }
   }
 
+  /** With no target in MySQL, a file is all that two instances of the script have in common. */
+  private @Nullable StateDirectory lockFolder(List<Step> inserts) throws IOException {
+    Path root = Path.of(options.get(LaunchOptions.STATE_DIR));
+    String script = "rounds " + inserts.stream().map(Step::fingerprint).toList();
+    return embedded && !inserts.isEmpty() ? StateDirectory.lock(root, "sql", script) : null;
+  }
+
   /** False if an outage has failed the round. */
-  private boolean runRound(long round, Execution execution, InstanceLock lock)
+  private boolean runRound(long round, Execution execution, ScriptLocks locks)
       throws InterruptedException {
     long start = System.nanoTime();
     int next = 0;
     try {
-      lock.confirm();
+      locks.confirm();
       for (; next < steps.size(); next++) {
         if (next >= resumeAt || steps.get(next).kind() == Kind.DECLARATION) {
           execution.run(steps.get(next), "");
@@ -106,7 +118,7 @@ final class RoundLoop {
                 + " On a cluster, first make sure that its Flink job has ended."
                 + " Remove the rows that this round's INSERTs have added, and start the script again.");
       }
-      if (!isOutage(e)) {
+      if (!Outage.caused(e) && !lacksTable(e)) {
         throw new Fatal(cause);
       }
       if (steps.subList(0, next).stream().anyMatch(Step::cannotRepeat)) {
@@ -137,16 +149,12 @@ final class RoundLoop {
         .orElse("");
   }
 
-  private static boolean isOutage(StepFailed failure) {
-    for (Throwable t : FailureText.chain(failure)) {
-      boolean planning = t instanceof Refusal || t instanceof ValidationException;
-      if ((t instanceof SQLException e && SqlErrors.isTransient(e))
-          || (planning && TABLE_IS_AWAY.matcher(String.valueOf(t.getMessage())).find())
-          || t instanceof RetriableException
-          || t instanceof NoResourceAvailableException) {
-        return true;
-      }
-    }
-    return failure.lostPartOfFlink();
+  /**
+   * Flink's planner reports a missing table in its own words, with no error of MySQL as a cause.
+   */
+  private static boolean lacksTable(StepFailed failure) {
+    return FailureText.chain(failure).stream()
+        .filter(cause -> cause instanceof Refusal || cause instanceof ValidationException)
+        .anyMatch(cause -> TABLE_IS_AWAY.matcher(String.valueOf(cause.getMessage())).find());
   }
 }

@@ -111,7 +111,8 @@ public final class ScriptRunner implements AutoCloseable {
   public void runOrResume() throws IOException, InterruptedException {
     int streamStart = streamStart();
     Optional<String> savepoint = requestedSavepoint();
-    try (Journal journal = Journal.open(options, steps, stream, needsDurableJournal())) {
+    try (Journal journal = Journal.open(options, steps, stream, needsDurableJournal());
+        ScriptLocks locks = lockTargets(journal)) {
       boolean fresh = options.get(SqlOptions.FRESH);
       if (!fresh) {
         journal.requireNoCommittedAppends();
@@ -129,11 +130,13 @@ public final class ScriptRunner implements AutoCloseable {
       try {
         for (Step step : steps.subList(0, streamStart)) {
           if (step.isBoundedInsert()) {
+            locks.confirm();
             inserts.runUnlessFinished(step);
           } else if (!step.isStreamingInsert()) {
             execution.run(step, "");
           }
         }
+        locks.release();
         if (!stream.isEmpty()) {
           warmFlink.close();
           stream.start(journal, fresh);
@@ -153,6 +156,16 @@ public final class ScriptRunner implements AutoCloseable {
       }
       journal.delete();
     }
+  }
+
+  private ScriptLocks lockTargets(Journal journal) {
+    boolean fresh = options.get(SqlOptions.FRESH);
+    List<Step> toRun =
+        steps.stream()
+            .filter(Step::isBoundedInsert)
+            .filter(insert -> fresh || !journal.skips(insert))
+            .toList();
+    return ScriptLocks.take(toRun, /* scheduled= */ false, environments().requested(Map.of()));
   }
 
   /**
@@ -207,7 +220,8 @@ public final class ScriptRunner implements AutoCloseable {
 
   /** Runs the whole script again and again. */
   public void runInRounds() throws IOException, InterruptedException {
-    new RoundLoop(options, steps, embedded).run(this::execution);
+    new RoundLoop(options, steps, embedded)
+        .run(this::execution, environments().requested(Map.of()));
   }
 
   private Execution execution() {

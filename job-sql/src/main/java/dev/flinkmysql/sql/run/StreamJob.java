@@ -6,6 +6,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.launch.ConvertingRocksDb;
 import dev.flinkmysql.common.launch.StateDirectory;
 import dev.flinkmysql.common.launch.StopOnSignal;
+import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.sql.write.JdbcInsertSink;
@@ -26,7 +27,6 @@ import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.ExternalizedCheckpointRetention;
-import org.apache.flink.configuration.HighAvailabilityOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -150,9 +150,7 @@ final class StreamJob implements AutoCloseable {
     }
     journal.stateDirectory().ifPresent(state -> keepStateIn(state, config));
     // A new JobManager runs main again, and only then finds its checkpoint. The sinks check again.
-    boolean highlyAvailable =
-        !config.get(HighAvailabilityOptions.HA_MODE).equalsIgnoreCase("NONE")
-            && config.get(DeploymentOptions.TARGET, "").equals("embedded");
+    boolean highlyAvailable = TargetLocks.mainRunsAgain(config);
     if (fresh && highlyAvailable) {
       throw new Refusal(
           "With high availability, an application would repeat --fresh at every failover. Give each target a new 'sink.name' instead.");

@@ -47,6 +47,7 @@ public final class Usage {
   private final List<Delivery> sinks = new ArrayList<>();
 
   private final List<Written> written = new ArrayList<>();
+  private final Set<TableName> overwritten = new HashSet<>();
   private boolean storesRows;
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
@@ -147,7 +148,8 @@ public final class Usage {
   }
 
   /** Flink says so right after it has created the sink, which is therefore the last one. */
-  public void noteOverwrite() {
+  public void noteOverwrite(TableName table) {
+    overwritten.add(table);
     sinks.add(sinks.remove(sinks.size() - 1).overwriting());
   }
 
@@ -247,6 +249,10 @@ public final class Usage {
   /** Whether every sink is an INSERT OVERWRITE, which writes all of its rows or none. */
   public boolean overwrites() {
     return !sinks.isEmpty() && sinks.stream().allMatch(Delivery::overwrites);
+  }
+
+  public boolean overwrites(TableName table) {
+    return overwritten.contains(table);
   }
 
   public boolean hasSourcesOf(Usage other) {

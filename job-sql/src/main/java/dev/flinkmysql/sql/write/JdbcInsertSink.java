@@ -61,7 +61,7 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
   public void applyOverwrite(boolean overwrite) {
     this.overwrite = overwrite;
     if (overwrite) {
-      usage.noteOverwrite();
+      usage.noteOverwrite(target().table().name());
     }
   }
 
