@@ -37,6 +37,11 @@ public record Committable(
     return first.plus(transactions - 1);
   }
 
+  /** How many of the transactions are left, this one included. */
+  int countFrom(TransactionId id) {
+    return Math.toIntExact(last().sequence() - id.sequence() + 1);
+  }
+
   boolean replays(TransactionId id) {
     return replayed.stream().anyMatch(id::isFrom);
   }

@@ -19,7 +19,6 @@ import java.util.Map;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.metrics.Counter;
-import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * Phase two. Makes the rows of a completed checkpoint visible. For each transaction it reads the
@@ -101,25 +100,25 @@ final class MySqlCommitter implements Committer<Committable> {
       return RowCounts.ZERO;
     }
     Protocol protocol = protocols.computeIfAbsent(committable.protocol(), plan::open);
-    int count = protocol.transactionsPerCommit(committable);
     RowCounts written = RowCounts.ZERO;
-    for (int i = 0; i < committable.transactions(); i += count) {
+    int done = 0;
+    while (done < committable.transactions()) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      TransactionId id = committable.first().plus(i);
-      FunctionWithException<Connection, RowCounts, SQLException> commitOnce =
-          connection -> {
-            List<TransactionId> markers = readMarkers(connection, committable, id);
-            if (id.isCommitted(markers)) {
-              return RowCounts.ZERO;
-            }
-            return protocol.commit(
-                connection, committable, id, count, () -> errors.lost(committable));
-          };
-      // MySQL refuses XA COMMIT inside another transaction.
-      boolean xa = committable.protocol() == Protocol.Kind.XA;
-      written = written.plus(xa ? session.call(commitOnce) : session.transaction(commitOnce));
+      TransactionId id = committable.first().plus(done);
+      Protocol.Committed step =
+          protocol.runStep(
+              session,
+              connection -> {
+                List<TransactionId> markers = readMarkers(connection, committable, id);
+                if (id.isCommitted(markers)) {
+                  return new Protocol.Committed(1, RowCounts.ZERO);
+                }
+                return protocol.commit(connection, committable, id, () -> errors.lost(committable));
+              });
+      done += step.transactions();
+      written = written.plus(step.counts());
     }
     return written;
   }

@@ -1,11 +1,13 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * Where rows wait between a checkpoint's barrier and its completion. Each writer and each committer
@@ -19,6 +21,9 @@ public interface Protocol {
     XA
   }
 
+  /** How many transactions one step of phase two has dealt with, and the rows that it wrote. */
+  record Committed(int transactions, RowCounts counts) {}
+
   int rowsPerBatch();
 
   /** Puts a batch where no reader sees it yet. */
@@ -27,20 +32,18 @@ public interface Protocol {
   /** Phase one, at the barrier: makes all that was written since the last one survive any crash. */
   void prepare() throws SQLException;
 
-  /** How many of the committable's transactions become visible together. */
-  int transactionsPerCommit(Committable committable);
+  /** Runs one step of phase two, in a MySQL transaction if the protocol needs one. It may retry. */
+  Committed runStep(
+      Session session, FunctionWithException<Connection, Committed, SQLException> step)
+      throws SQLException;
 
   /**
-   * Phase two: makes {@code count} transactions visible, together with their marker. The committer
-   * has checked that they are next. For write-ahead it has also started a MySQL transaction.
+   * Phase two: makes {@code first} visible, and as many of the committable's next transactions as
+   * the protocol commits together with it. The committer has checked that {@code first} is next.
    *
    * @param lost what to throw if one of them is no longer prepared
    */
-  RowCounts commit(
-      Connection connection,
-      Committable committable,
-      TransactionId first,
-      int count,
-      Supplier<Fatal> lost)
+  Committed commit(
+      Connection connection, Committable committable, TransactionId first, Supplier<Fatal> lost)
       throws SQLException;
 }

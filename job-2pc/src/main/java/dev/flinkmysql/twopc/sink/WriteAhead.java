@@ -3,6 +3,7 @@ package dev.flinkmysql.twopc.sink;
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
@@ -13,6 +14,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * Stages each batch as it fills, and moves it to the target when its checkpoint is complete. Until
@@ -54,20 +56,19 @@ public final class WriteAhead implements Protocol {
   public void prepare() {}
 
   @Override
-  public int transactionsPerCommit(Committable committable) {
-    // A delete and the insert that takes it back may lie in different batches.
-    return destination instanceof ChangeDestination ? committable.transactions() : 1;
+  public Committed runStep(
+      Session session, FunctionWithException<Connection, Committed, SQLException> step)
+      throws SQLException {
+    return session.transaction(step);
   }
 
   /** The rows, their dead letters, their positions, the marker and the removal commit together. */
   @Override
-  public RowCounts commit(
-      Connection connection,
-      Committable committable,
-      TransactionId first,
-      int count,
-      Supplier<Fatal> lost)
+  public Committed commit(
+      Connection connection, Committable committable, TransactionId first, Supplier<Fatal> lost)
       throws SQLException {
+    // A delete and the insert that takes it back may lie in different batches.
+    int count = destination instanceof ChangeDestination ? committable.countFrom(first) : 1;
     RowCounts written =
         apply(
             connection,
@@ -87,7 +88,7 @@ public final class WriteAhead implements Protocol {
         throw lost.get();
       }
     }
-    return written;
+    return new Committed(count, written);
   }
 
   /**

@@ -1,6 +1,7 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
@@ -10,6 +11,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,23 +66,22 @@ public final class Xa implements Protocol {
     }
   }
 
+  /** MySQL refuses XA COMMIT inside another transaction. */
   @Override
-  public int transactionsPerCommit(Committable committable) {
-    return 1;
+  public Committed runStep(
+      Session session, FunctionWithException<Connection, Committed, SQLException> step)
+      throws SQLException {
+    return session.call(step);
   }
 
   /** The branch has no committed marker, so if MySQL does not know it, it was rolled back. */
   @Override
-  public RowCounts commit(
-      Connection connection,
-      Committable committable,
-      TransactionId first,
-      int count,
-      Supplier<Fatal> lost)
+  public Committed commit(
+      Connection connection, Committable committable, TransactionId first, Supplier<Fatal> lost)
       throws SQLException {
     if (!branches.commit(connection, first)) {
       throw lost.get();
     }
-    return committable.counts();
+    return new Committed(1, committable.counts());
   }
 }
