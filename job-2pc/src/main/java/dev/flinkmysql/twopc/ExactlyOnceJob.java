@@ -63,7 +63,6 @@ public final class ExactlyOnceJob {
         .namedByOption()
         .positions(bookmark, message -> message)
         .upsert(options.upsert())
-        .checkBatches(options.newColumns(target))
         .alwaysWriteAhead(options.writeAhead())
         .attachTo(messages);
   }

@@ -6,68 +6,141 @@ import dev.flinkmysql.common.json.JsonObject;
 import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.Literals;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.twopc.bookkeeping.SeenColumns;
 import dev.flinkmysql.twopc.message.FieldMatcher;
-import dev.flinkmysql.twopc.sink.RowMapping;
+import dev.flinkmysql.twopc.message.UnknownFields;
+import dev.flinkmysql.twopc.sink.MessageMapping;
 import dev.flinkmysql.twopc.sink.Target;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
 /** The business step: each column takes the field of its name. The replay uses it too. */
-final class JsonToRow implements RowMapping<Message> {
-  private static final long serialVersionUID = 1L;
+final class JsonToRow implements MessageMapping {
+  private static final long serialVersionUID = 2L;
 
-  private final List<Column> columns;
-  private final @Nullable Column offsetColumn;
+  private final List<String> firstColumns;
+  private final boolean takesNewColumns;
+  private final @Nullable String offsetColumn;
   private final @Nullable EpochUnit epochUnit;
-  private final FieldMatcher matcher;
+
+  /** Null unless an upsert could overwrite a column that the user has not named. */
+  private final @Nullable SeenColumns seen;
+
+  private final UnknownFields unknown = new UnknownFields();
+  private transient @Nullable FieldMatcher matcher;
+  private transient @Nullable Table matched;
 
   JsonToRow(Target target, SinkOptions options) {
-    columns = target.columns();
-    offsetColumn = Optional.ofNullable(options.offsetColumn()).map(target::column).orElse(null);
+    firstColumns = Column.names(target.columns());
+    takesNewColumns = options.columns().isEmpty();
+    offsetColumn =
+        options.offsetColumn() == null ? null : target.column(options.offsetColumn()).name();
     epochUnit = options.epochUnit();
-    matcher =
-        new FieldMatcher(
-            columns.stream().filter(c -> !c.equals(offsetColumn)).map(Column::name).toList(),
-            target.table().columns().stream().map(Column::name).toList());
+    seen =
+        takesNewColumns && options.upsert() != null
+            ? new SeenColumns(options.history().sink())
+            : null;
   }
 
   @Override
   public void open(MetricGroup metrics) {
-    matcher.open(metrics);
+    unknown.open(metrics);
   }
 
   @Override
-  public @Nullable Object @Nullable [] map(Message message) throws BadRecord {
-    Optional<JsonObject> json = JsonObject.parse(message.value());
-    if (json.isEmpty()) {
-      return null;
+  public void createTables(Connection connection) throws SQLException {
+    if (seen != null) {
+      seen.table().create(connection);
     }
-    @Nullable JsonValue[] fields = matcher.fields(json.get());
+  }
+
+  @Override
+  public Batch rows(Connection connection, Table definition, List<Message> messages)
+      throws SQLException {
+    List<String> columns = columns(definition);
+    List<String> withFields = columns.stream().filter(name -> !name.equals(offsetColumn)).toList();
+    if (matcher == null || !definition.equals(matched)) {
+      matcher = new FieldMatcher(withFields, Column.names(definition.columns()));
+      matched = definition;
+    }
+    List<Boolean> hasDate =
+        columns.stream()
+            .map(name -> definition.column(name).filter(Column::hasDate).isPresent())
+            .toList();
+    List<InputRow> rows = new ArrayList<>();
+    List<DeadLetter> letters = new ArrayList<>();
+    for (Message message : messages) {
+      try {
+        JsonObject json = JsonObject.parse(message.value()).orElse(null);
+        if (json != null) {
+          @Nullable JsonValue[] fields =
+              matcher.fields(json, names -> unknown.note(message, names));
+          rows.add(new InputRow(false, values(message, fields, columns, hasDate), message));
+        }
+      } catch (BadRecord bad) {
+        letters.add(new DeadLetter(message, bad.reason()));
+      }
+    }
+    return new Batch(columns, rows, letters, neverSeen(connection, columns, rows));
+  }
+
+  /**
+   * A column of the job's start stays among these when the table loses it. The sink then waits for
+   * it, since the values of a renamed column would otherwise be left out.
+   */
+  private List<String> columns(Table definition) {
+    Stream<String> added =
+        Column.names(definition.writableColumns()).stream()
+            .filter(
+                name -> takesNewColumns && firstColumns.stream().noneMatch(name::equalsIgnoreCase));
+    return Stream.concat(firstColumns.stream(), added).toList();
+  }
+
+  private Object[] values(
+      Message message, @Nullable JsonValue[] fields, List<String> columns, List<Boolean> hasDate)
+      throws BadRecord {
     Object[] values = new Object[columns.size()];
     int next = 0;
     for (int i = 0; i < values.length; i++) {
-      Column column = columns.get(i);
-      // The offset goes as a field, because a Long would be rounded to fit its column.
-      values[i] =
-          column.equals(offsetColumn)
+      // An offset and a time go as fields, because a Long or an Instant would be rounded to fit.
+      JsonValue field =
+          columns.get(i).equals(offsetColumn)
               ? new JsonValue(JsonValue.Kind.NUMBER, Long.toString(message.offset()))
-              : value(column, fields[next++]);
+              : fields[next++];
+      if (field != null
+          && hasDate.get(i)
+          && EpochUnit.read(epochUnit, columns.get(i), field) instanceof Instant counted) {
+        field = new JsonValue(JsonValue.Kind.STRING, counted.toString());
+      }
+      values[i] = field == null ? Literals.DEFAULT : field;
     }
     return values;
   }
 
-  private Object value(Column column, @Nullable JsonValue field) throws BadRecord {
-    if (field == null) {
-      return Literals.DEFAULT;
+  private Set<String> neverSeen(Connection connection, List<String> columns, List<InputRow> rows)
+      throws SQLException {
+    if (seen == null) {
+      return Set.of();
     }
-    // It stays a JsonValue, because an Instant would be rounded to fit its column.
-    return column.hasDate()
-            && EpochUnit.read(epochUnit, column.name(), field) instanceof Instant counted
-        ? new JsonValue(JsonValue.Kind.STRING, counted.toString())
-        : field;
+    List<String> withField = new ArrayList<>();
+    List<String> others = new ArrayList<>();
+    for (int i = 0; i < columns.size(); i++) {
+      int position = i;
+      boolean hasField = rows.stream().anyMatch(row -> row.values()[position] instanceof JsonValue);
+      (hasField ? withField : others).add(columns.get(i));
+    }
+    return seen.neverSeen(connection, withField, others);
   }
 }

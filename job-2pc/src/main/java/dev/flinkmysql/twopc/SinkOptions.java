@@ -10,9 +10,7 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.twopc.message.NewColumns;
 import dev.flinkmysql.twopc.replay.Replay;
-import dev.flinkmysql.twopc.sink.BatchCheck;
 import dev.flinkmysql.twopc.sink.SinkHistory;
 import dev.flinkmysql.twopc.sink.Target;
 import dev.flinkmysql.twopc.sink.Upsert;
@@ -166,11 +164,6 @@ record SinkOptions(
       written = definition.writableColumns().stream().map(Column::name).toList();
     }
     return Target.require(mysql, table.sql(), written);
-  }
-
-  /** A user who names the columns to write wants no new ones. */
-  BatchCheck newColumns(Target target) {
-    return columns.isEmpty() ? new NewColumns(target.columns()) : BatchCheck.NONE;
   }
 
   SinkHistory history() {

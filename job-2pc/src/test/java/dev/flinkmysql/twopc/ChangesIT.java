@@ -19,6 +19,7 @@ import dev.flinkmysql.testkit.Topic;
 import dev.flinkmysql.twopc.sink.MySqlSink;
 import dev.flinkmysql.twopc.sink.SinkBuilder;
 import dev.flinkmysql.twopc.sink.Target;
+import dev.flinkmysql.twopc.sink.Upsert;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +29,8 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A changelog of users. A message is {@code +NAME EMAIL} or {@code -NAME}. */
 @FlinkMySqlTest
@@ -35,6 +38,7 @@ class ChangesIT {
   private Database db;
   private Topic topic;
   private Flink flink;
+  private Upsert upsert;
 
   @BeforeEach
   void createTables(Database db, @Partitions(1) Topic topic, Flink flink) {
@@ -52,14 +56,19 @@ class ChangesIT {
         "INSERT INTO posts VALUES (1), (2)");
   }
 
-  @Test
-  void aKeyThatComesBackBeforeTheCheckpointIsUpdatedInPlace() {
+  /** With a version column every change is staged, and otherwise only the last of each key. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aKeyThatComesBackBeforeTheCheckpointIsUpdatedInPlace(boolean versioned) {
+    upsert = versioned ? new Upsert(List.of(), "email") : null;
     topic.send("-ann", "-bob");
     topic.send(12_000, i -> (i % 2 == 0 ? "+" : "-") + "guest x");
     topic.send("+ann new");
     RunningJob job = start(flink.job().manualCheckpoints().parallelism(1));
     OneTable.awaitRead(job, 12_003);
-    assertThat(db.count("sink_staging")).as("ann's delete is in an earlier batch").isPositive();
+    assertThat(db.count("sink_staging"))
+        .as("batches before ann's return")
+        .isEqualTo(versioned ? 1 : 0);
 
     job.stopWithSavepoint();
 
@@ -132,8 +141,38 @@ class ChangesIT {
         .hasMessageContainingAll("cannot be applied", "is too long");
   }
 
+  /** This limit ends a transaction as that of Group Replication does, and needs no group. */
+  @Test
+  void aBacklogPassesInTransactionsThatTheServerAccepts() {
+    db.setGlobal("max_binlog_cache_size", 600_000);
+    topic.send(60_000, i -> "+u" + i + " x");
+    RunningJob job = start(flink.job().manualCheckpoints().parallelism(1));
+    OneTable.awaitRead(job, 60_000);
+
+    job.stopWithSavepoint();
+
+    assertThat(db.count("users")).isEqualTo(60_002);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTransactionThatCannotBeSplitStopsTheJobAndNamesTheVariable() {
+    db.setGlobal("max_binlog_cache_size", 65_536);
+    topic.send(9_000, i -> "+u" + i + " x");
+    RunningJob job = start(flink.job().manualCheckpoints().parallelism(1));
+    OneTable.awaitRead(job, 9_000);
+    String checkpoint = job.checkpoint();
+
+    assertThat(job.awaitFailure()).hasMessageContaining("Raise max_binlog_cache_size");
+
+    db.setGlobal("max_binlog_cache_size", 1 << 30);
+    start(flink.job().restore(checkpoint)).stopWithSavepoint();
+    assertThat(db.count("users")).isEqualTo(9_002);
+  }
+
   @Test
   void aKeyThatTheTableLacksIsRefused() {
+    db.execute("ALTER TABLE users ADD UNIQUE (email(3))");
     SinkBuilder<Message> sink = MySqlSink.builder("users", target(), ChangesIT::values);
 
     assertThatThrownBy(() -> sink.changes(List.of("email"), null))
@@ -148,6 +187,7 @@ class ChangesIT {
         env ->
             MySqlSink.builder("users", target(), ChangesIT::values)
                 .changes(List.of("name"), message -> message.value()[0] == '-')
+                .upsert(upsert)
                 .attachTo(kafka.read(env).keyBy(message -> values(message)[0], Types.STRING)));
   }
 

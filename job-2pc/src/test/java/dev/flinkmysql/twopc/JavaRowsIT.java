@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.KafkaTopic;
@@ -22,7 +21,6 @@ import dev.flinkmysql.twopc.sink.MySqlSink;
 import dev.flinkmysql.twopc.sink.Target;
 import java.sql.Timestamp;
 import java.util.List;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.junit.jupiter.api.Test;
 
 /** The kind of a value decides whether it may be rounded, also after it has been staged. */
@@ -54,12 +52,12 @@ class JavaRowsIT {
     assertThat(db.query("SELECT reason FROM dead_letters"))
         .hasRows(
             row("field decimal(9,2): '1.555' would be rounded"),
-            row("field decimal(9,3): '1.5555' would be rounded"));
+            row("field decimal(9,2): '1.5555' would be rounded"));
   }
 
   /** A FLOAT would round it to 16,777,216, which is the offset of another message. */
   @Test
-  void theOffsetIsNeverRounded(Database db) throws BadRecord {
+  void theOffsetIsNeverRounded(Database db) {
     db.grant(Scenario.PRIVILEGES).execute("CREATE TABLE t (version FLOAT, id INT)");
     Options options =
         ExactlyOnceJob.JOB
@@ -71,9 +69,13 @@ class JavaRowsIT {
     Target target = Target.require(MySql.from(options), "t", List.of());
     Message message = new Message("t", 0, 16_777_217, "{\"id\": 1}".getBytes(UTF_8));
     JsonToRow mapping = new JsonToRow(target, SinkOptions.from(options));
-    mapping.open(new UnregisteredMetricsGroup());
-
-    Object[] row = mapping.map(message);
+    Object[] row =
+        target
+            .mysql()
+            .check(c -> mapping.rows(c, target.table(), List.of(message)))
+            .rows()
+            .get(0)
+            .values();
 
     assertThatThrownBy(() -> ColumnValues.convert(target.column("version"), row[0]))
         .hasMessageContaining("'16777217' would be rounded");

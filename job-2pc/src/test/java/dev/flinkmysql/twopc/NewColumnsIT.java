@@ -45,7 +45,7 @@ class NewColumnsIT {
 
       assertThat(db.query("SELECT id, coupon_code FROM t"))
           .eventuallyHasRows(row(1, null), row(2, null), row(3, "SPRING"));
-      job.awaitLine("has the new column coupon_code");
+      assertThat(job.output()).doesNotContain("Starting again");
     }
     assertThat(db.count("dead_letters")).isZero();
   }
@@ -53,17 +53,15 @@ class NewColumnsIT {
   @ParameterizedTest
   @CsvSource({"true, INT", "true, INT NOT NULL", "false, INT"})
   @Tag(Tags.FAULTS)
-  void onAClusterValuesForANewColumnWaitForANewStart(boolean writeAhead, String type) {
+  void onAClusterANewColumnIsFilledWithNoRestart(boolean writeAhead, String type) {
     String protocol = "--sink.write-ahead=" + writeAhead;
     RunningJob job = table.startWithOneRow(protocol);
     db.execute("ALTER TABLE t ADD region " + type);
     topic.send("{\"id\": 2, \"region\": 5}");
 
-    assertThat(job.awaitFailure()).hasStackTraceContaining("has the new column region");
-    table.start(flink.job().restore(job.latestCheckpoint()), protocol);
-
     assertThat(db.query("SELECT id, IFNULL(region, 0) FROM t"))
         .eventuallyHasRows(row(1, 0), row(2, 5));
+    assertThat(job.restarts()).isZero();
   }
 
   @ParameterizedTest
@@ -91,10 +89,8 @@ class NewColumnsIT {
     db.execute("ALTER TABLE t ADD region INT");
     topic.send("{\"region\": 5}");
 
-    assertThat(job.awaitFailure()).hasStackTraceContaining("has the new column region");
-    table.runToTheEnd();
-
-    assertThat(db.query("SELECT id, region FROM t")).hasRows(row(1, null), row(null, 5));
+    assertThat(db.query("SELECT id, region FROM t")).eventuallyHasRows(row(1, null), row(null, 5));
+    assertThat(job.restarts()).isZero();
     assertThat(db.count("dead_letters")).isZero();
   }
 
@@ -105,7 +101,9 @@ class NewColumnsIT {
     db.execute("ALTER TABLE t ADD region INT NOT NULL");
     topic.send("{\"id\": \"x\", \"region\": 5}");
 
-    assertThat(job.awaitFailure()).hasStackTraceContaining("has the new column region");
+    assertThat(db.query("SELECT reason FROM dead_letters"))
+        .eventuallyHasRows(row("id int: 'x' is not a number"));
+    assertThat(job.restarts()).isZero();
   }
 
   @Test
@@ -118,7 +116,7 @@ class NewColumnsIT {
 
     db.execute("ALTER TABLE t CHANGE regoin region INT NOT NULL DEFAULT 0");
 
-    assertThat(job.awaitFailure()).hasStackTraceContaining("has the new column region");
+    assertThat(db.query("SELECT id, region FROM t")).eventuallyHasRows(row(1, 0), row(2, 5));
   }
 
   @Test
@@ -134,10 +132,23 @@ class NewColumnsIT {
     assertThat(db.query("SELECT amount FROM t WHERE id = 3")).eventuallyHasRows(row("3.0000"));
   }
 
+  @Test
+  void anUpsertResetsOnlyColumnsForWhichItHasEverSeenAField() {
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (id)");
+    topic.send("{\"id\": 1, \"amount\": 5}");
+    table.runToTheEnd("--sink.mode=upsert");
+    db.execute("ALTER TABLE t ADD note TEXT", "UPDATE t SET note = 'mine'");
+
+    topic.send("{\"id\": 1}");
+    table.runToTheEnd("--sink.mode=upsert");
+
+    assertThat(db.query("SELECT amount, note FROM t")).hasRows(row(null, "mine"));
+  }
+
   /** As after an upgrade from format 1: only the checkpoint knows where the job goes on. */
   @Test
   @Tag(Tags.FAULTS)
-  void theNewStartKeepsStateThatMySqlCannotReplace(@TempDir Path state) {
+  void aNewColumnKeepsStateThatMySqlCannotReplace(@TempDir Path state) {
     topic.send("{\"id\": 1}");
     try (ChildProcess job = table.startEmbedded(state)) {
       table.awaitIds(1);
@@ -149,7 +160,6 @@ class NewColumnsIT {
       db.execute("ALTER TABLE t ADD region INT");
       topic.send("{\"id\": 2, \"region\": 5}");
 
-      job.awaitLine("Starting again.");
       assertThat(db.query("SELECT id, region FROM t")).eventuallyHasRows(row(1, null), row(2, 5));
     }
   }

@@ -227,17 +227,11 @@ class StreamWritesIT {
           .eventuallyHasRows(row("1.2345"));
     }
 
-    long retriesSoFar = job.metric("retries");
     db.execute("DELETE FROM t; ALTER TABLE t MODIFY amount DECIMAL(10, 2)");
     topic.send("{\"id\": 9, \"amount\": 1.2345}");
-    if (guarantee.equals("exactly-once")) {
-      assertThat(job.awaitFailure())
-          .hasStackTraceContaining("amount")
-          .hasStackTraceContaining("rounded");
-    } else {
-      Await.until("the job to wait", () -> job.metric("retries") > retriesSoFar);
-    }
-    assertThat(db.count("t")).isZero();
+    // Under either guarantee, the value is fitted to the column as it is now, as by an INSERT.
+    assertThat(db.query("SELECT id, amount FROM t")).eventuallyHasRows(row(9, "1.23"));
+    assertThat(job.restarts()).isZero();
   }
 
   @Test

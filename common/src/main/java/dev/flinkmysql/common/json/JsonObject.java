@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -26,6 +27,8 @@ public final class JsonObject {
   public static final int MAX_BYTES = 4 << 20;
   public static final int MAX_DEPTH = 64;
   public static final int MAX_NUMBER_LENGTH = 1_000;
+
+  private static final byte[] BYTE_ORDER_MARK = "\uFEFF".getBytes(UTF_8);
 
   private static final JsonFactory JSON =
       JsonFactory.builder()
@@ -43,12 +46,8 @@ public final class JsonObject {
 
   /** Empty for a tombstone, and for the blank message that an empty line of a file becomes. */
   public static Optional<JsonObject> parse(byte @Nullable [] message) throws BadRecord {
-    if (message == null) {
+    if (message == null || isBlank(message)) {
       return Optional.empty();
-    }
-    if (message.length > MAX_BYTES) {
-      throw new BadRecord(
-          "the message has %s bytes, and the limit is %s".formatted(message.length, MAX_BYTES));
     }
     try {
       // Jackson's own decoder lets overlong forms and encoded surrogates through.
@@ -62,6 +61,25 @@ public final class JsonObject {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /**
+   * Whether {@link #parse} would skip the message. It rejects one that is too large, as that does.
+   */
+  @Internal
+  public static boolean isBlank(byte @Nullable [] message) throws BadRecord {
+    if (message == null) {
+      return true;
+    }
+    if (message.length > MAX_BYTES) {
+      throw new BadRecord(
+          "the message has %s bytes, and the limit is %s".formatted(message.length, MAX_BYTES));
+    }
+    int at = Arrays.equals(message, 0, Math.min(3, message.length), BYTE_ORDER_MARK, 0, 3) ? 3 : 0;
+    while (at < message.length && " \t\r\n".indexOf(message[at]) >= 0) {
+      at++;
+    }
+    return at == message.length;
   }
 
   /** The form in which names are compared: orderId, ORDER_ID and order-id are one name. */
@@ -108,10 +126,7 @@ public final class JsonObject {
 
   private static Optional<JsonObject> read(String text) throws IOException, BadRecord {
     try (JsonParser parser = JSON.createParser(text)) {
-      if (parser.nextToken() == null) {
-        return Optional.empty();
-      }
-      if (parser.currentToken() != JsonToken.START_OBJECT) {
+      if (parser.nextToken() != JsonToken.START_OBJECT) {
         throw new BadRecord("the message is not a JSON object");
       }
       JsonObject object = new JsonObject();

@@ -11,6 +11,8 @@ import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetters;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

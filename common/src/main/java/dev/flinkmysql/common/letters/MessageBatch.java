@@ -1,6 +1,7 @@
 package dev.flinkmysql.common.letters;
 
 import dev.flinkmysql.common.kafka.Message;
+import dev.flinkmysql.common.write.DeadLetter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

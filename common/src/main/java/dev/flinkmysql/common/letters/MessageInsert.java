@@ -8,6 +8,8 @@ import dev.flinkmysql.common.mysql.TableWatch;
 import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.values.Literals;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetters;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -63,7 +65,7 @@ public final class MessageInsert implements Serializable {
     if (!updates().isEmpty()) {
       watch.requireSameUniqueKeys(now);
     }
-    return watch.written(now, columns());
+    return watch.written(now, Column.names(columns()));
   }
 
   /** For rows that hold only messages' fields. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.DeadLetter;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,7 @@
 package dev.flinkmysql.common.mysql;
 
 import java.io.Serializable;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,10 @@ public record Column(
     @Nullable String defaultValue,
     String extra)
     implements Serializable {
+
+  public static List<String> names(List<Column> columns) {
+    return columns.stream().map(Column::name).toList();
+  }
 
   /** The name as it stands in a statement. */
   public String sql() {

@@ -39,11 +39,13 @@ public final class Session implements AutoCloseable {
   /** Runs the work in autocommit. */
   public <T> T call(FunctionWithException<Connection, T, SQLException> work) throws SQLException {
     long firstFailure = 0;
+    int tooLarge = 0;
     for (int failures = 0; ; failures++) {
       try {
         return work.apply(connection());
       } catch (SQLException e) {
-        if (closed || !SqlErrors.isTransient(e)) {
+        tooLarge = SqlErrors.isTooLarge(e) ? tooLarge + 1 : 0;
+        if (closed || !SqlErrors.isTransient(e) || tooLarge == 3) {
           throw e;
         }
         disconnect();

@@ -5,6 +5,7 @@ import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_BAD_DB_ERROR;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_DBACCESS_DENIED_ERROR;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_NET_PACKET_TOO_LARGE;
 import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_PLUGIN_IS_NOT_LOADED;
+import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_TRANS_CACHE_FULL;
 
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.Fatal;
@@ -77,6 +78,7 @@ public final class SqlErrors {
           3989, // The database is READ ONLY.
           4031); // The connection was idle past wait_timeout.
 
+  private static final int ER_RUN_HOOK_ERROR = 3100;
   private static final String NO_SUCH_COLUMN = "S0022";
 
   private SqlErrors() {}
@@ -86,6 +88,14 @@ public final class SqlErrors {
     return hasState(e, ROW_STATES)
         || ROW_ERRORS.contains(e.getErrorCode())
         || e instanceof PacketTooBigException;
+  }
+
+  /**
+   * Whether MySQL has refused a transaction for its size. Group Replication gives the same error
+   * once when a member leaves its group, so a {@link Session} believes it only at the third time.
+   */
+  public static boolean isTooLarge(SQLException e) {
+    return e.getErrorCode() == ER_RUN_HOOK_ERROR || e.getErrorCode() == ER_TRANS_CACHE_FULL;
   }
 
   /** Whether it is an outage: the same work can succeed later. */
@@ -109,7 +119,7 @@ public final class SqlErrors {
     // the program has asked for a column that the result does not have.
     boolean brokenOff =
         e.getErrorCode() == 0 && !isFaultOfRow(e) && !NO_SUCH_COLUMN.equals(e.getSQLState());
-    if (isTransient(e) || brokenOff) {
+    if ((isTransient(e) && !isTooLarge(e)) || brokenOff) {
       return new IllegalStateException(explain(e, mysql), e);
     }
     return new Fatal(
@@ -131,6 +141,15 @@ public final class SqlErrors {
               + " some names that it does not know. If the account exists, change it with ALTER USER"
               + " ... IDENTIFIED WITH caching_sha2_password BY 'PASSWORD'.")
           .formatted(mysql, e.getMessage());
+    }
+    if (isTooLarge(e)) {
+      return "MySQL at %s refused a transaction that cannot be split: %s%nRaise %s."
+          .formatted(
+              mysql,
+              e.getMessage(),
+              e.getErrorCode() == ER_RUN_HOOK_ERROR
+                  ? "group_replication_transaction_size_limit"
+                  : "max_binlog_cache_size");
     }
     if (!isUnreachable(e)) {
       return "MySQL at %s: %s".formatted(mysql, e.getMessage());

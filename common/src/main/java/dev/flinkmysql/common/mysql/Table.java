@@ -6,6 +6,9 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -85,6 +88,77 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
     return indexes.stream().filter(Index::unique).toList();
   }
 
+  /** The unique key on exactly these columns. A key on a prefix of a column is not one. */
+  public Optional<Index> keyOn(Collection<String> names) {
+    return uniqueKeys().stream()
+        .filter(key -> key.parts().stream().allMatch(part -> part.prefix() == 0))
+        .filter(key -> key.parts().size() == names.size() && isAmong(key, names))
+        .findFirst();
+  }
+
+  /**
+   * The unique key that best identifies a row by some of these columns. A key that allows NULL
+   * comes last, because a row with a NULL in it matches no other. A key that is invisible or on a
+   * prefix comes after an ordinary one.
+   */
+  public Optional<Index> identifyingKey(Collection<String> names) {
+    return uniqueKeys().stream()
+        .filter(key -> isAmong(key, names))
+        .min(Comparator.comparing(this::allowsNull).thenComparing(key -> !key.plain()));
+  }
+
+  public boolean allowsNull(Index key) {
+    return key.columns().stream().anyMatch(name -> column(name).map(Column::nullable).orElse(true));
+  }
+
+  /** The unique keys that two rows could share: all but those that MySQL numbers by itself. */
+  public List<Index> keysThatCanCollide(Collection<String> written) {
+    List<String> numbered =
+        columns.stream()
+            .filter(
+                c -> c.autoIncrement() && written.stream().noneMatch(c.name()::equalsIgnoreCase))
+            .map(Column::name)
+            .toList();
+    return uniqueKeys().stream()
+        .filter(key -> Collections.disjoint(key.columns(), numbered))
+        .toList();
+  }
+
+  /** The unique keys that two rows could share although they differ in {@code key}. */
+  public List<Index> furtherKeys(Collection<String> key, Collection<String> written) {
+    return keysThatCanCollide(written).stream()
+        .filter(index -> !key.stream().allMatch(name -> holdsWhole(index, name)))
+        .toList();
+  }
+
+  /** The tables that its foreign keys refer to. */
+  public List<TableName> parents(Connection connection) throws SQLException {
+    return Sql.query(
+        connection,
+        "SELECT referenced_table_schema, referenced_table_name FROM information_schema.key_column_usage"
+            + " WHERE table_schema = ? AND table_name = ? AND referenced_table_name IS NOT NULL",
+        row -> new TableName(row.getString(1), row.getString(2)),
+        name.database(),
+        name.name());
+  }
+
+  /** The server may ignore letter case in names, so this does too. */
+  public boolean refersToItself(Connection connection) throws SQLException {
+    return parents(connection).stream().map(TableName::sql).anyMatch(name.sql()::equalsIgnoreCase);
+  }
+
+  /** Whether it has a CHECK, a foreign key, or a trigger that the account may see. */
+  public boolean hasRulesForRows(Connection connection) throws SQLException {
+    String rules =
+        """
+        SELECT 1 FROM information_schema.table_constraints
+        WHERE table_schema = ? AND table_name = ? AND constraint_type IN ('CHECK', 'FOREIGN KEY')
+        UNION ALL SELECT 1 FROM information_schema.triggers
+        WHERE event_object_schema = ? AND event_object_table = ?""";
+    Object[] names = {name.database(), name.name(), name.database(), name.name()};
+    return !Sql.query(connection, rules, row -> true, names).isEmpty();
+  }
+
   /** Refuses a table whose writes cannot be rolled back. */
   public void requireInnoDb() {
     if (!engine.equalsIgnoreCase("InnoDB")) {
@@ -92,6 +166,15 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
           "%s must be an InnoDB table, but is %s. For a table, run:%n  ALTER TABLE %s ENGINE = InnoDB;"
               .formatted(name, engine, name.sql()));
     }
+  }
+
+  private static boolean isAmong(Index key, Collection<String> names) {
+    return key.columns().stream().allMatch(c -> names.stream().anyMatch(c::equalsIgnoreCase));
+  }
+
+  private static boolean holdsWhole(Index key, String column) {
+    return key.parts().stream()
+        .anyMatch(p -> p.prefix() == 0 && p.column().equalsIgnoreCase(column));
   }
 
   private static List<Table> read(Connection connection, String andName, Object... names)

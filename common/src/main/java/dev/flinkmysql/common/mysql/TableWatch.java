@@ -32,6 +32,10 @@ public final class TableWatch implements Serializable {
     this.checked = checked;
   }
 
+  public TableName name() {
+    return checked.name();
+  }
+
   /**
    * The definition that holds until the caller's transaction ends. Explaining an INSERT takes the
    * metadata lock that a real one would, which keeps every ALTER out, and needs no more privileges.
@@ -67,20 +71,20 @@ public final class TableWatch implements Serializable {
   }
 
   /** The columns that the job writes, as {@code now} defines them, if rows can still be stored. */
-  public List<Column> written(Table now, List<Column> columns) throws SQLException {
+  public List<Column> written(Table now, List<String> names) throws SQLException {
     if (!now.engine().equals(checked.engine())) {
       throw changed("is no longer " + checked.engine() + ". Change it back");
     }
     List<Column> written = new ArrayList<>();
-    for (Column column : columns) {
+    for (String name : names) {
       written.add(
-          now.column(column.name())
+          now.column(name)
               .filter(found -> !found.generated())
               .orElseThrow(
                   () ->
                       changed(
                           "has lost the column %s, which the job writes. Put it back"
-                              .formatted(column.name()))));
+                              .formatted(name))));
     }
     for (Column column : now.columns()) {
       if (column.required() && !written.contains(column)) {

@@ -55,7 +55,22 @@ public final class ColumnValues {
       return exact(column, value);
     }
     try {
-      return requireRoom(column, FittedValues.fit(column, JavaValues.plain(column, value)));
+      return requireInRange(column, FittedValues.fit(column, JavaValues.plain(column, value)));
+    } catch (BadRecord problem) {
+      throw rejected(column, value, problem.reason());
+    }
+  }
+
+  /**
+   * The value in a form that can be stored until {@link #convert} is called, and that shares
+   * nothing with the caller that can change. Only the column's kind counts here, and not its size.
+   */
+  public static @Nullable Object snapshot(Column column, @Nullable Object value) throws BadRecord {
+    if (value == null || value instanceof JsonValue || Literals.DEFAULT.equals(value)) {
+      return value;
+    }
+    try {
+      return value instanceof byte[] raw ? raw.clone() : JavaValues.plain(column, value);
     } catch (BadRecord problem) {
       throw rejected(column, value, problem.reason());
     }
@@ -85,11 +100,17 @@ public final class ColumnValues {
     }
   }
 
+  /** False for an ENUM, a SET and a narrow character set, whose members only MySQL knows. */
+  public static boolean checksFully(Column column) {
+    return column.charset() == null
+        || (column.charset().equals("utf8mb4") && !column.dataType().matches("enum|set"));
+  }
+
   /**
    * MySQL would reject these too, but only at the commit. A changelog stops at such a value, and
    * once it is in a checkpoint, a corrected program no longer gets past it.
    */
-  private static Object requireRoom(Column column, Object fitted) throws BadRecord {
+  private static Object requireInRange(Column column, Object fitted) throws BadRecord {
     String type = column.dataType();
     if (FlinkTypes.INTEGERS.contains(type) || type.equals("decimal")) {
       return convertPresent(column, fitted);

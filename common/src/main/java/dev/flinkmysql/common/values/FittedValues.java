@@ -7,10 +7,12 @@ import dev.flinkmysql.common.mysql.Column;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;
+import java.time.Duration;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.time.temporal.Temporal;
 import java.util.Arrays;
+import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,11 +20,12 @@ import org.jspecify.annotations.Nullable;
  * what that rejects is left for MySQL to reject. The rounding is done here, so that the key of a
  * later update or delete equals the key that was stored.
  */
-final class FittedValues {
+@Internal
+public final class FittedValues {
   private FittedValues() {}
 
-  /** Takes a converted value, an Instant or a LocalDateTime. */
-  static @Nullable Object convert(Column column, @Nullable Object value) throws BadRecord {
+  /** Takes a converted value, an Instant, a LocalDateTime or a Duration. */
+  public static @Nullable Object convert(Column column, @Nullable Object value) throws BadRecord {
     if (value == null || Literals.DEFAULT.equals(value)) {
       return value;
     }
@@ -50,7 +53,10 @@ final class FittedValues {
       case "enum", "set" ->
           value instanceof byte[] ? value : ColumnValues.member(column, text(value));
       case "binary" -> padded(column, value);
-      case "time" -> value instanceof Temporal ? text(value) : value;
+      case "time" ->
+          value instanceof Duration time
+              ? Times.text(time, column.scale())
+              : value instanceof Temporal ? text(value) : value;
       case "json" -> value instanceof byte[] ? value : text(value);
       // MySQL has a spelling of its own for a DOUBLE.
       default -> value instanceof byte[] || value instanceof Double ? value : text(value);
@@ -129,6 +135,9 @@ final class FittedValues {
   private static String text(Object value) throws BadRecord {
     if (value instanceof Temporal time) {
       return Times.text(Times.wallClock(time, ZoneOffset.UTC), 6);
+    }
+    if (value instanceof Duration time) {
+      return Times.text(time, 6);
     }
     if (value instanceof Double number) {
       return exact(number).stripTrailingZeros().toPlainString();

@@ -36,7 +36,7 @@ final class JavaValues {
 
   private JavaValues() {}
 
-  /** Returns a converted value, an Instant or a LocalDateTime. */
+  /** Returns a converted value, an Instant, a LocalDateTime or a Duration. */
   static Object plain(Column column, Object value) throws BadRecord {
     String type = column.dataType();
     if (value instanceof String || value instanceof byte[]) {
@@ -57,7 +57,7 @@ final class JavaValues {
       if (column.hasDate()) {
         return dateAndTime(time);
       }
-      return type.equals("time") ? timeOfDay(time, column.scale()) : text(time);
+      return type.equals("time") ? timeOfDay(time) : text(time);
     } catch (DateTimeException | ArithmeticException e) {
       throw new BadRecord("is out of range");
     }
@@ -115,15 +115,15 @@ final class JavaValues {
         : value.toString();
   }
 
-  private static String timeOfDay(Object value, int scale) throws BadRecord {
+  private static Object timeOfDay(Object value) throws BadRecord {
     if (value instanceof Duration length) {
-      return Times.text(length, scale);
+      return Duration.ofNanos(length.toNanos());
     }
     if (value instanceof LocalTime time) {
-      return Times.text(Duration.ofNanos(time.toNanoOfDay()), scale);
+      return Duration.ofNanos(time.toNanoOfDay());
     }
     return dateAndTime(value) instanceof Temporal time
-        ? timeOfDay(Times.wallClock(time, ZoneOffset.UTC).toLocalTime(), scale)
+        ? timeOfDay(Times.wallClock(time, ZoneOffset.UTC).toLocalTime())
         : value.toString();
   }
 

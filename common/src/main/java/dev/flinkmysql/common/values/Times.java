@@ -149,8 +149,8 @@ public final class Times {
 
   /** The value for a TIME, rounded as MySQL rounds it: 23:59:59.6 can become 24:00:00. */
   static String text(Duration time, int scale) {
-    long nanos = time.abs().plusNanos(unit(scale) / 2).toNanos();
-    Duration rounded = Duration.ofNanos(nanos - nanos % unit(scale));
+    Duration nudged = time.abs().plusNanos(unit(scale) / 2);
+    Duration rounded = nudged.minusNanos(nudged.toNanosPart() % unit(scale));
     return String.format(
         Locale.ROOT,
         "%s%02d:%02d:%02d.%06d",

@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.write;
 
+import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
@@ -34,17 +35,12 @@ public record BatchInsert(TableName table, List<Column> columns, List<String> up
   /** Hears of a row that MySQL rejects, by its position in the list. */
   @FunctionalInterface
   public interface Rejections {
-    void rejected(int position, SQLException reason) throws SQLException;
-  }
+    Rejections THROW =
+        (position, reason) -> {
+          throw reason;
+        };
 
-  /** A row replaces, in these columns, the stored row that has its key. */
-  public static BatchInsert upsert(TableName table, List<Column> columns) {
-    return new BatchInsert(
-        table,
-        columns,
-        columns.stream()
-            .map(c -> table.sql() + "." + c.sql() + " = " + NEW + "." + c.sql())
-            .toList());
+    void rejected(int position, SQLException reason) throws SQLException;
   }
 
   /** Roughly what a row takes, in memory and in a statement. A character counts as one byte. */
@@ -58,12 +54,7 @@ public record BatchInsert(TableName table, List<Column> columns, List<String> up
 
   /** Throws at the first row that MySQL rejects. The rows before it are written. */
   public void write(Connection connection, List<@Nullable Object[]> rows) throws SQLException {
-    write(
-        connection,
-        rows,
-        (position, reason) -> {
-          throw reason;
-        });
+    write(connection, rows, Rejections.THROW);
   }
 
   /**
@@ -136,6 +127,9 @@ public record BatchInsert(TableName table, List<Column> columns, List<String> up
   private static int length(@Nullable Object value) {
     if (value instanceof String text) {
       return text.length();
+    }
+    if (value instanceof JsonValue field) {
+      return field.text().length();
     }
     return value instanceof byte[] raw ? raw.length : 0;
   }

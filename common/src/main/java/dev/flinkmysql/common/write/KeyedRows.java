@@ -14,47 +14,41 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The statements that store and delete rows by one key, and never touch a row with another. */
-record KeyedRows(TableName name, List<Column> columns, RowKey key, List<Index> otherKeys) {
-  private static final int OUT_OF_RANGE = 1690;
-
+record KeyedRows(Table table, List<Column> columns, RowKey key) {
   /** Errors that a change to another row can cure: a taken unique value, or a foreign key. */
-  private static final Set<Integer> BLOCKED = Set.of(1062, 1216, 1217, 1451, 1452);
+  private static final Set<Integer> BLOCKED =
+      Set.of(1062, 1216, 1217, 1451, 1452, Upserts.OUT_OF_RANGE);
 
-  KeyedRows(Table table, List<Column> columns, RowKey key) {
-    this(table.name(), columns, key, otherKeys(table, columns, key));
+  private TableName name() {
+    return table.name();
   }
 
-  /** Without those that MySQL numbers by itself, which two rows never share. */
-  private static List<Index> otherKeys(Table table, List<Column> columns, RowKey own) {
-    List<String> numbered =
-        table.columns().stream()
-            .filter(column -> column.autoIncrement() && !columns.contains(column))
-            .map(Column::name)
-            .toList();
-    return table.uniqueKeys().stream()
-        .filter(index -> !own.isSameAs(index) && !index.columns().containsAll(own.names()))
-        .filter(index -> Collections.disjoint(index.columns(), numbered))
-        .toList();
+  private List<Index> otherKeys() {
+    return table.furtherKeys(key.names(), Column.names(columns));
   }
 
   /** False if a row is blocked. Some rows may then be stored, and can be stored again. */
   boolean storeAll(Connection connection, List<@Nullable Object[]> rows) throws SQLException {
-    List<String> updates = new ArrayList<>(BatchInsert.upsert(name, columns).updates());
-    if (!otherKeys.isEmpty() || key.isFinerThanIndex()) {
-      // ON DUPLICATE KEY UPDATE overwrites whichever row collides, on any unique key. SQL has no
-      // way to raise an error, so a row with another key makes this expression overflow.
-      String same = key.sameAsSent(name);
-      String first = name.sql() + "." + key.columns().get(0).sql();
-      updates.add(0, "%s = IF(EXP(1000 * (NOT (%s))), %1$s, %1$s)".formatted(first, same));
+    List<String> guard = new ArrayList<>();
+    if (!otherKeys().isEmpty() || key.isFinerThanIndex()) {
+      // ON DUPLICATE KEY UPDATE overwrites whichever row collides, on any unique key.
+      String otherKey = "NOT (" + key.sameAsSent(name()) + ")";
+      guard.add(Upserts.guard(name(), key.columns().get(0), otherKey));
     }
+    OnDuplicateKey update =
+        (name, changed) ->
+            Stream.concat(guard.stream(), ReplaceRow.ALWAYS.assignments(name, changed).stream())
+                .toList();
     try {
-      new BatchInsert(name, columns, updates).write(connection, rows);
+      new Upserts(table, columns, key)
+          .write(connection, rows, update, BatchInsert.Rejections.THROW);
       return true;
     } catch (SQLException e) {
-      if (e.getErrorCode() != OUT_OF_RANGE && !BLOCKED.contains(e.getErrorCode())) {
+      if (!BLOCKED.contains(e.getErrorCode())) {
         throw e;
       }
       return false;
@@ -83,13 +77,18 @@ record KeyedRows(TableName name, List<Column> columns, RowKey key, List<Index> o
     List<Column> changeable = columns.stream().filter(c -> !key.columns().contains(c)).toList();
     int serial = 0;
     for (@Nullable Object[] row : blocked) {
-      for (Column column : SpareValues.columns(otherKeys, changeable)) {
+      for (Column column : SpareValues.columns(otherKeys(), changeable)) {
         String spare = SpareValues.of(column, String.valueOf(++serial)).orElseThrow();
         update(connection, column.sql() + " = " + spare, row);
       }
     }
+    // A row may refer to a parent that is itself blocked, so each pass can free further rows.
+    for (int before = Integer.MAX_VALUE; blocked.size() < before; ) {
+      before = blocked.size();
+      blocked = storeEach(connection, blocked);
+    }
     // A plain UPDATE or INSERT, so that a row that is still blocked fails in MySQL's own words.
-    for (@Nullable Object[] row : storeEach(connection, blocked)) {
+    for (@Nullable Object[] row : blocked) {
       StringBuilder assignments = new StringBuilder();
       for (int i = 0; i < row.length; i++) {
         assignments.append(i == 0 ? "" : ", ").append(columns.get(i).sql()).append(" = ");
@@ -100,7 +99,8 @@ record KeyedRows(TableName name, List<Column> columns, RowKey key, List<Index> o
         }
       }
       if (update(connection, assignments.toString(), row) == 0) {
-        new BatchInsert(name, columns, List.of()).write(connection, Collections.singletonList(row));
+        new BatchInsert(name(), columns, List.of())
+            .write(connection, Collections.singletonList(row));
       }
     }
   }
@@ -111,7 +111,7 @@ record KeyedRows(TableName name, List<Column> columns, RowKey key, List<Index> o
     }
     if (literals.size() <= BatchInsert.ROWS_PER_STATEMENT) {
       try {
-        Sql.execute(connection, "DELETE FROM " + name.sql() + " WHERE " + key.in(literals));
+        Sql.execute(connection, "DELETE FROM " + name().sql() + " WHERE " + key.in(literals));
         return;
       } catch (SQLException e) {
         // One statement deletes in the order of the key, and a parent may come before its child.
@@ -128,6 +128,6 @@ record KeyedRows(TableName name, List<Column> columns, RowKey key, List<Index> o
       throws SQLException {
     String where = key.in(List.of(key.literal(row)));
     return Sql.execute(
-        connection, "UPDATE %s SET %s WHERE %s".formatted(name.sql(), assignments, where));
+        connection, "UPDATE %s SET %s WHERE %s".formatted(name().sql(), assignments, where));
   }
 }

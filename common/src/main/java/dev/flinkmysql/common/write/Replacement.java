@@ -118,7 +118,8 @@ public final class Replacement implements AutoCloseable {
   public Counts apply() throws SQLException {
     TableWatch watch = new TableWatch(target);
     Table now = watch.current(connection);
-    if (!watch.written(now, columns).equals(columns) || !key(now, columns).equals(key)) {
+    if (!watch.written(now, Column.names(columns)).equals(columns)
+        || !key(now, columns).equals(key)) {
       throw new SQLTransientException(
           target.name() + " was altered while its new rows were collected. It is unchanged.");
     }

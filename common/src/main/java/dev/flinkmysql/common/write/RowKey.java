@@ -2,8 +2,8 @@ package dev.flinkmysql.common.write;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.Literals;
@@ -17,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,12 +33,6 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     List<Integer> positions =
         names.stream().map(name -> all.indexOf(name.toLowerCase(Locale.ROOT))).toList();
     return new RowKey(positions.stream().map(written::get).toList(), positions, exact);
-  }
-
-  /** Whether the index holds exactly these columns, whole. */
-  boolean isSameAs(Index index) {
-    return index.parts().stream().allMatch(part -> part.prefix() == 0)
-        && Set.copyOf(index.columns()).equals(Set.copyOf(names()));
   }
 
   List<String> names() {
@@ -104,32 +97,36 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     return isFinerThanIndex() || columns.stream().anyMatch(c -> c.dataType().equals("timestamp"));
   }
 
-  /** For each change, an object that equals another's if their keys are spelled alike. */
-  List<Object> asSpelled(List<Change> changes) {
-    return changes.stream().map(change -> identity(change, new HashMap<>())).toList();
+  /** For each row, an object that equals another's if their keys are spelled alike. */
+  List<Object> asSpelled(List<@Nullable Object[]> rows) {
+    return rows.stream().map(row -> identity(positions, row)).toList();
   }
 
   /**
-   * For each change, an object that equals another's if MySQL takes their keys for the same, as it
-   * may ALICE and alice. Only the server knows a collation, so it is asked for the texts' weights.
+   * For each row, an object that equals another's if MySQL takes their keys for the same, as it may
+   * ALICE and alice. Only the server knows a collation, so it is asked for the texts' weights.
    */
-  List<Object> asCollated(Connection connection, List<Change> changes) throws SQLException {
-    Map<List<Object>, Object> weights = new HashMap<>();
+  List<Object> asCollated(Connection connection, List<@Nullable Object[]> rows)
+      throws SQLException {
+    List<@Nullable Object[]> weighed = rows;
     for (int part = 0; part < columns.size(); part++) {
       if (columns.get(part).collation() != null && !isSpelled(columns.get(part))) {
-        weigh(connection, part, changes, weights);
+        int at = positions.get(part);
+        Map<Object, Object> weights = weigh(connection, part, rows);
+        weighed = weighed.stream().<@Nullable Object[]>map(row -> row.clone()).toList();
+        weighed.forEach(row -> row[at] = weights.getOrDefault(row[at], row[at]));
       }
     }
-    return changes.stream().map(change -> identity(change, weights)).toList();
+    return asSpelled(weighed);
   }
 
-  private void weigh(
-      Connection connection, int part, List<Change> changes, Map<List<Object>, Object> weights)
+  private Map<Object, Object> weigh(Connection connection, int part, List<@Nullable Object[]> rows)
       throws SQLException {
+    Map<Object, Object> weights = new HashMap<>();
     Column column = columns.get(part);
     List<String> texts =
-        changes.stream()
-            .flatMap(change -> Stream.ofNullable(change.values()[positions.get(part)]))
+        rows.stream()
+            .flatMap(row -> Stream.ofNullable(row[positions.get(part)]))
             .filter(String.class::isInstance)
             .map(String.class::cast)
             .distinct()
@@ -142,34 +139,36 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
             .formatted(pads ? "RTRIM(text)" : "text", column.charset(), column.collation());
     int step = (int) Math.max(1, Math.min(1_000, 100_000 / Math.max(1, column.length())));
     for (int from = 0; from < texts.size(); from += step) {
-      StringBuilder rows = new StringBuilder();
+      StringBuilder sent = new StringBuilder();
       for (int i = from; i < Math.min(texts.size(), from + step); i++) {
         Literals.append(
-                rows.append(i == from ? "ROW(" : ",ROW(").append(i).append(','), texts.get(i))
+                sent.append(i == from ? "ROW(" : ",ROW(").append(i).append(','), texts.get(i))
             .append(')');
       }
       Sql.query(
           connection,
-          "SELECT n, HEX(%s) FROM (VALUES %s) AS sent (n, text)".formatted(weight, rows),
-          row -> weights.put(List.of(part, texts.get(row.getInt(1))), row.getString(2)));
+          "SELECT n, HEX(%s) FROM (VALUES %s) AS sent (n, text)".formatted(weight, sent),
+          row -> weights.put(texts.get(row.getInt(1)), row.getString(2)));
     }
+    return weights;
   }
 
-  private Object identity(Change change, Map<List<Object>, Object> weights) {
+  /** An object that equals that of another row if the values at these positions are the same. */
+  static Object identity(List<Integer> positions, @Nullable Object[] row) {
     List<Object> parts = new ArrayList<>(positions.size());
-    for (int part = 0; part < positions.size(); part++) {
-      Object value = change.values()[positions.get(part)];
-      if (value == null || Literals.DEFAULT.equals(value)) {
+    for (int position : positions) {
+      Object value = row[position];
+      if (value == null
+          || Literals.DEFAULT.equals(value)
+          || (value instanceof JsonValue field && field.kind() == JsonValue.Kind.NULL)) {
         // A NULL equals no other, and neither does a number that MySQL has yet to choose.
         return new Object();
       } else if (value instanceof BigDecimal number) {
-        parts.add(number.stripTrailingZeros().toPlainString());
-      } else if (value instanceof byte[] raw) {
-        parts.add(ByteBuffer.wrap(raw));
+        parts.add(number.stripTrailingZeros());
       } else {
-        parts.add(weights.getOrDefault(List.of(part, value), value.toString()));
+        parts.add(value instanceof byte[] raw ? ByteBuffer.wrap(raw) : value);
       }
     }
-    return parts;
+    return parts.size() == 1 ? parts.get(0) : parts;
   }
 }

@@ -15,6 +15,8 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TableWatch;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetters;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.sql.Connection;

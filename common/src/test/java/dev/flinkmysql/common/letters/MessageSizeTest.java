@@ -3,6 +3,8 @@ package dev.flinkmysql.common.letters;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.kafka.Message;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.InputRow;
 import org.junit.jupiter.api.Test;
 
 /** Batches are capped by these sizes. */
@@ -11,7 +13,7 @@ class MessageSizeTest {
   void theKeyCountsAsWellAsTheValue() {
     Message message = new Message("topic", 0, 0, new byte[900], new byte[100]);
 
-    assertThat(new MessageRow(new Object[0], message).bytes()).isGreaterThanOrEqualTo(1_000);
+    assertThat(new InputRow(false, new Object[0], message).bytes()).isGreaterThanOrEqualTo(1_000);
     assertThat(new DeadLetter(message, "").bytes()).isEqualTo(1_000);
   }
 }

@@ -9,8 +9,13 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.values.Literals;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetters;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.testkit.Database;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -20,44 +25,55 @@ import java.util.Objects;
 
 /** A table {@code t}, and a job's connection that writes JSON messages to it. */
 public final class Writing implements AutoCloseable {
+  private final Database db;
   private final Connection connection;
-  private final MessageInsert insert;
+  private final TableWriter writer;
+  private final List<String> columns;
 
   public Writing(Database db, String columns) throws SQLException {
     this(db, columns, "");
   }
 
-  public Writing(Database db, String columns, String urlOptions) throws SQLException {
-    db.grant("CREATE, INSERT").execute("CREATE TABLE t (" + columns + ")");
+  public Writing(Database db, String definition, String urlOptions) throws SQLException {
+    this.db = db;
+    db.grant("CREATE, INSERT").execute("CREATE TABLE t (" + definition + ")");
     connection = MySql.of(db.url() + urlOptions, db.username(), db.password()).connect();
     Table table = Table.require(connection, new TableName(db.name(), "t"));
     DeadLetters letters = DeadLetters.beside(connection, table.name(), "test");
-    List<Column> written = table.columns().stream().filter(c -> !c.generated()).toList();
-    insert = new MessageInsert(table, written, List.of(), letters);
+    columns = Column.names(table.columns().stream().filter(c -> !c.generated()).toList());
+    writer = TableWriter.appending(table, ValueRule.JAVA).withDeadLetters(letters);
   }
 
-  /** Writes one batch, in which a message's offset is its position. */
+  /** Writes one batch, in which a message's offset is its position. Returns all dead letters. */
   public List<DeadLetter> write(List<String> messages) throws SQLException {
-    MessageBatch batch = new MessageBatch(messages.size());
+    Batch batch = new Batch(columns, new ArrayList<>(), new ArrayList<>());
     for (int offset = 0; offset < messages.size(); offset++) {
       Message message = new Message("topic", 0, offset, messages.get(offset).getBytes(UTF_8));
       try {
-        batch.add(toRow(message));
+        batch.rows().add(toRow(message));
       } catch (BadRecord bad) {
-        batch.add(new DeadLetter(message, bad.reason()));
+        batch.letters().add(new DeadLetter(message, bad.reason()));
       }
     }
-    return insert.write(connection, batch, insert.columns());
+    writer.write(connection, batch);
+    return db
+        .query("SELECT CONCAT(kafka_offset, ' ', reason) FROM dead_letters ORDER BY kafka_offset")
+        .column()
+        .stream()
+        .map(letter -> letter.split(" ", 2))
+        .map(
+            parts ->
+                new DeadLetter(new Message("topic", 0, Long.parseLong(parts[0]), null), parts[1]))
+        .toList();
   }
 
-  private MessageRow toRow(Message message) throws BadRecord {
+  private InputRow toRow(Message message) throws BadRecord {
     JsonObject json = JsonObject.parse(message.value()).orElseThrow();
     List<Object> values = new ArrayList<>();
-    for (Column column : insert.columns()) {
-      Object value = Objects.requireNonNullElse(json.get(column.name()), Literals.DEFAULT);
-      values.add(ColumnValues.convert(column, value));
+    for (String column : columns) {
+      values.add(Objects.requireNonNullElse(json.get(column), Literals.DEFAULT));
     }
-    return new MessageRow(values.toArray(), message);
+    return new InputRow(false, values.toArray(), message);
   }
 
   @Override

@@ -4,7 +4,6 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
@@ -19,7 +18,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -28,6 +26,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @FlinkMySqlTest
 class ChangeWriterIT {
+  private static final List<String> COLUMNS = List.of("k", "v");
+
   private Database db;
   private Connection connection;
 
@@ -63,12 +63,16 @@ class ChangeWriterIT {
   void exactKeysNeitherOverwriteNorDeleteAnotherSpelling() throws SQLException {
     db.execute("CREATE TABLE t (k VARCHAR(9) PRIMARY KEY, v INT); INSERT t VALUES ('alice', 1)");
     Table table = Table.require(connection, new TableName(db.name(), "t"));
-    ChangeWriter writer = new ChangeWriter(table, table.columns(), List.of("k")).withExactKeys();
+    TableWriter writer =
+        TableWriter.changing(table, ValueRule.SQL, List.of("k"), ReplaceRow.ALWAYS);
 
-    assertThatThrownBy(() -> writer.apply(connection, List.of(upsert("Alice", 2L))))
+    assertThatThrownBy(
+            () -> writer.write(connection, new Batch(COLUMNS, List.of(upsert("Alice", 2L)))))
         .hasMessageContaining("Duplicate entry 'Alice'");
-    writer.apply(connection, List.of(upsert("Alice", 3L), delete("alice")));
-    writer.apply(connection, List.of(delete("alice"), upsert("bob", 1L), upsert("bob", 2L)));
+    writer.write(connection, new Batch(COLUMNS, List.of(upsert("Alice", 3L), delete("alice"))));
+    writer.write(
+        connection,
+        new Batch(COLUMNS, List.of(delete("alice"), upsert("bob", 1L), upsert("bob", 2L))));
 
     assertThat(db.table("t")).hasRows(row("Alice", 3), row("bob", 2));
   }
@@ -90,7 +94,7 @@ class ChangeWriterIT {
     db.execute("CREATE TABLE t (k INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 10), (2, 10)");
 
     apply(
-        List.of("v = t.v + " + BatchInsert.NEW + ".v"),
+        List.of("v"),
         List.of(
             List.of(upsert(1L, 5L), delete(1L), upsert(2L, 1L)),
             List.of(upsert(1L, 1L), upsert(1L, 2L), upsert(2L, 1L))));
@@ -113,7 +117,7 @@ class ChangeWriterIT {
     db.execute(
         "CREATE TABLE t (k INT PRIMARY KEY, v INT, note TEXT)",
         "INSERT INTO t VALUES (1, 1, 'kept'), (2, 2, 'gone')");
-    List<Change> all = LongStream.range(0, 100_002).mapToObj(ChangeWriterIT::delete).toList();
+    List<InputRow> all = LongStream.range(0, 100_002).mapToObj(ChangeWriterIT::delete).toList();
 
     apply(List.of(), List.of(all, List.of(upsert(1L, 7L))));
 
@@ -128,11 +132,11 @@ class ChangeWriterIT {
     Random random = new Random(1);
     List<Long> values = new ArrayList<>(LongStream.range(0, 10).boxed().toList());
     for (int transaction = 0; transaction < 25; transaction++) {
-      List<List<Change>> batches = new ArrayList<>();
+      List<List<InputRow>> batches = new ArrayList<>();
       List<Row> expected = new ArrayList<>();
       for (int batch = random.nextInt(3); batch >= 0; batch--) {
         Collections.shuffle(values, random);
-        List<Change> changes = new ArrayList<>();
+        List<InputRow> changes = new ArrayList<>();
         expected.clear();
         for (int k = 0; k < 8; k++) {
           if (random.nextInt(4) == 0) {
@@ -150,20 +154,65 @@ class ChangeWriterIT {
     }
   }
 
-  private void apply(List<String> updates, List<List<Change>> batches) throws SQLException {
+  @Test
+  void aTransactionEndsBetweenBatchesUnlessAChangeWaitsForALaterOne() throws SQLException {
+    db.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, v INT UNIQUE, note TEXT)",
+        "INSERT INTO t VALUES (1, 1, 'kept'), (2, 2, 'kept'), (3, 3, 'kept'), (4, 4, 'gone')");
+
+    List<Integer> transactions =
+        apply(
+            List.of(),
+            List.of(
+                List.of(delete(3L), delete(4L), upsert(5L, 4L)),
+                List.of(upsert(1L, 2L)),
+                List.of(upsert(2L, 7L)),
+                List.of(upsert(3L, 8L))));
+
+    assertThat(transactions).containsExactly(1, 2, 1);
+    assertThat(db.table("t"))
+        .hasRows(row(1, 2, "kept"), row(2, 7, "kept"), row(3, 8, "kept"), row(5, 4, null));
+  }
+
+  @Test
+  void aChildMovesBeforeItsParentIsDeletedAndAChainArrivesInAnyOrder() throws SQLException {
+    db.execute(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, v INT, note TEXT,
+          FOREIGN KEY (v) REFERENCES t (k) ON DELETE CASCADE)""",
+        "INSERT INTO t VALUES (1, NULL, 'gone'), (2, 1, 'kept')");
+    List<InputRow> chain =
+        LongStream.range(10, 20).mapToObj(k -> upsert(k, k == 19 ? 2L : k + 1)).toList();
+
+    apply(List.of(), List.of(List.of(delete(1L)), List.of(upsert(2L, null)), chain));
+
+    assertThat(db.query("SELECT COUNT(*), MAX(note) FROM t")).hasRows(row(11, "kept"));
+  }
+
+  /** Every transaction ends as early as it may. Returns the number of batches in each. */
+  private List<Integer> apply(List<String> counters, List<List<InputRow>> batches)
+      throws SQLException {
     Table table = Table.require(connection, new TableName(db.name(), "t"));
-    List<Column> columns = Stream.of("k", "v").map(n -> table.column(n).orElseThrow()).toList();
-    Sql.execute(connection, "START TRANSACTION");
-    new ChangeWriter(table, columns, List.of("k"), updates)
-        .apply(connection, batches.size(), batches::get);
-    Sql.execute(connection, "COMMIT");
+    TableWriter writer =
+        TableWriter.changing(table, ValueRule.JAVA, List.of("k"), new ReplaceRow(counters, null));
+    List<Integer> transactions = new ArrayList<>();
+    for (int done = 0; done < batches.size(); done += transactions.get(transactions.size() - 1)) {
+      List<List<InputRow>> left = batches.subList(done, batches.size());
+      Sql.execute(connection, "START TRANSACTION");
+      transactions.add(
+          writer
+              .write(connection, left.size(), (i, now) -> new Batch(COLUMNS, left.get(i)), 0)
+              .batches());
+      Sql.execute(connection, "COMMIT");
+    }
+    return transactions;
   }
 
-  private static Change upsert(Object key, Object value) {
-    return new Change(false, new Object[] {key, value});
+  private static InputRow upsert(Object key, Object value) {
+    return new InputRow(false, new Object[] {key, value}, null);
   }
 
-  private static Change delete(Object key) {
-    return new Change(true, new Object[] {key, null});
+  private static InputRow delete(Object key) {
+    return new InputRow(true, new Object[] {key, null}, null);
   }
 }

@@ -3,7 +3,6 @@ package dev.flinkmysql.twopc.connector;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
@@ -11,7 +10,6 @@ import dev.flinkmysql.common.values.TableMapping;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -47,7 +45,7 @@ public record InsertTarget(
           "MySQL generates a column of the PRIMARY KEY %s of %s, so no row can be found by it. Declare another key, or none."
               .formatted(target.keyNames(), table.name()));
     }
-    if (!key.isEmpty() && table.uniqueKeys().stream().noneMatch(target::isKey)) {
+    if (!key.isEmpty() && table.keyOn(target.keyNames()).isEmpty()) {
       throw new Refusal(
           """
           The PRIMARY KEY (%1$s) is declared, but %2$s has no such key in MySQL, so every update \
@@ -81,22 +79,19 @@ public record InsertTarget(
     return row.getRowKind() == RowKind.DELETE || row.getRowKind() == RowKind.UPDATE_BEFORE;
   }
 
-  /** A value for each of {@link #columns}, fitted to it. A delete gets only those of its key. */
+  /**
+   * A value for each of {@link #columns}, not yet converted. A delete gets only those of its key.
+   */
   public @Nullable Object[] values(RowData row) throws BadRecord {
     boolean delete = isDelete(row);
     @Nullable Object[] values = new Object[written.size()];
     for (int i = 0; i < values.length; i++) {
       int position = written.get(i);
       if (!delete || key.contains(position)) {
-        values[i] = fields.columns().get(position).write(row, position);
+        values[i] = fields.columns().get(position).fromFlink(row, position);
       }
     }
     return values;
-  }
-
-  private boolean isKey(Index index) {
-    return Set.copyOf(index.columns()).equals(Set.copyOf(keyNames()))
-        && index.parts().stream().allMatch(part -> part.prefix() == 0);
   }
 
   private Column column(int position) {

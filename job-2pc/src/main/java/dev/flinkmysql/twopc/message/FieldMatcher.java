@@ -6,17 +6,15 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.json.JsonObject;
 import dev.flinkmysql.common.json.JsonValue;
-import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,14 +23,12 @@ import org.jspecify.annotations.Nullable;
  * an upsert would blank the real one.
  */
 @Internal
-public final class FieldMatcher implements Serializable {
-  private static final long serialVersionUID = 1L;
+public final class FieldMatcher {
   private static final int MOST_REMEMBERED_CHARACTERS = 1 << 20;
   private static final Set<String> WRAPPERS = Set.of("data", "payload", "after");
 
   private final List<String> columns;
   private final Map<String, List<String>> allByFoldedName;
-  private transient @Nullable UnknownFields unknown;
 
   /** A topic's messages have few different lists of names, so each list is matched once. */
   private final Map<List<String>, Match> matches = new HashMap<>();
@@ -43,8 +39,7 @@ public final class FieldMatcher implements Serializable {
    * @param positions for each column, where its field stands in the message, or -1
    */
   @SuppressWarnings("ArrayRecordComponent")
-  private record Match(int[] positions, List<String> leftOut, boolean mayBeEnvelope)
-      implements Serializable {}
+  private record Match(int[] positions, List<String> leftOut, boolean mayBeEnvelope) {}
 
   /**
    * @param columns those that take fields
@@ -56,12 +51,13 @@ public final class FieldMatcher implements Serializable {
     allByFoldedName = allColumns.stream().collect(groupingBy(JsonObject::fold));
   }
 
-  public void open(MetricGroup metrics) {
-    unknown = new UnknownFields(metrics.counter("unknownFields"));
-  }
-
-  /** For each column its field, or null if the message has none. */
-  public @Nullable JsonValue[] fields(JsonObject json) throws BadRecord {
+  /**
+   * For each column its field, or null if the message has none.
+   *
+   * @param leftOut gets the names of the fields that no column takes, if there are any
+   */
+  public @Nullable JsonValue[] fields(JsonObject json, Consumer<List<String>> leftOut)
+      throws BadRecord {
     Match match = remembered(json.names());
     if (match.mayBeEnvelope()) {
       Envelopes.reject(json, columns);
@@ -76,7 +72,9 @@ public final class FieldMatcher implements Serializable {
           "no column takes any field of the message. Its fields are %.300s, and the columns are %.300s. For nested fields and change events, use job-sql"
               .formatted(json.names(), columns));
     }
-    match.leftOut().forEach(Objects.requireNonNull(unknown)::note);
+    if (!match.leftOut().isEmpty()) {
+      leftOut.accept(match.leftOut());
+    }
     @Nullable JsonValue[] fields = new JsonValue[columns.size()];
     for (int i = 0; i < fields.length; i++) {
       fields[i] = match.positions()[i] < 0 ? null : json.value(match.positions()[i]);

@@ -3,13 +3,14 @@ package dev.flinkmysql.twopc.replay;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.Message;
-import dev.flinkmysql.common.letters.DeadLetters;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetters;
 import dev.flinkmysql.twopc.replay.ReplayWriter.Outcome;
 import dev.flinkmysql.twopc.replay.ReplayWriter.Result;
 import dev.flinkmysql.twopc.replay.StoredLetters.Place;
-import dev.flinkmysql.twopc.sink.RowMapping;
+import dev.flinkmysql.twopc.sink.MessageMapping;
 import dev.flinkmysql.twopc.sink.Target;
 import dev.flinkmysql.twopc.sink.Upsert;
 import java.io.PrintStream;
@@ -46,12 +47,11 @@ public final class Replay {
 
   private final Target target;
   private final String sinkName;
-  private final RowMapping<Message> mapping;
+  private final MessageMapping mapping;
   private final @Nullable Upsert upsert;
   private final Map<Outcome, Long> counts = new EnumMap<>(Outcome.class);
 
-  public Replay(
-      Target target, String sinkName, RowMapping<Message> mapping, @Nullable Upsert upsert) {
+  public Replay(Target target, String sinkName, MessageMapping mapping, @Nullable Upsert upsert) {
     this.target = target;
     this.sinkName = sinkName;
     this.mapping = mapping;
@@ -99,7 +99,11 @@ public final class Replay {
       try {
         Message message = letters.lock(connection, place).orElse(null);
         if (message != null) {
-          @Nullable Object[] values = mapping.map(message);
+          Batch batch = mapping.rows(connection, target.table(), List.of(message));
+          if (!batch.letters().isEmpty()) {
+            throw new BadRecord(batch.letters().get(0).reason());
+          }
+          @Nullable Object[] values = batch.rows().isEmpty() ? null : batch.rows().get(0).values();
           Result result =
               values == null
                   ? new Result(Outcome.SKIPPED, "")

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.BadRecord;
-import dev.flinkmysql.common.letters.DeadLetters;
 import dev.flinkmysql.common.letters.MessageInsert;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
@@ -16,6 +15,7 @@ import dev.flinkmysql.common.values.ColumnReader;
 import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.values.Literals;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.DeadLetters;
 import dev.flinkmysql.twopc.replay.StoredLetters.Place;
 import dev.flinkmysql.twopc.sink.Target;
 import dev.flinkmysql.twopc.sink.Upsert;
@@ -73,7 +73,8 @@ final class ReplayWriter {
     this.target = target;
     this.overwrite = overwrite;
     columns = target.columns();
-    List<String> updates = upsert == null ? List.of() : upsert.assignments(target);
+    List<String> updates =
+        upsert == null ? List.of() : upsert.on(target).assignments(target.table().name(), columns);
     insert = new MessageInsert(target.table(), columns, updates, letters);
     if (upsert != null) {
       replaced.addAll(columns);

@@ -2,11 +2,11 @@ package dev.flinkmysql.twopc.replay;
 
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.kafka.Message;
-import dev.flinkmysql.common.letters.DeadLetter;
-import dev.flinkmysql.common.letters.DeadLetters;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetters;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;

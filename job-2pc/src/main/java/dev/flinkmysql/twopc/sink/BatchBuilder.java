@@ -1,18 +1,20 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.BadRecord;
-import dev.flinkmysql.common.json.JsonValue;
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.kafka.TopicPositions;
-import dev.flinkmysql.common.letters.DeadLetter;
-import dev.flinkmysql.common.letters.MessageBatch;
-import dev.flinkmysql.common.letters.MessageRow;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.values.ColumnValues;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.RowBuffer;
+import dev.flinkmysql.common.write.RowLetters;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.metrics.Counter;
@@ -20,106 +22,73 @@ import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Maps a writer's records to rows, changes and dead letters, and gathers them in batches. */
+/** Maps a writer's records to unconverted rows, and gathers them in batches. */
 final class BatchBuilder<T> {
+  /** A row of this size fits the smallest packet that the checks accept. */
+  private static final long MAX_ROW_BYTES = 10 << 20;
+
   private final SinkPlan plan;
   private final RecordFormat<T> format;
-  private final RecordConverter converter;
-  private final WriterSession session;
-  private final int size;
-  private final long maxBytes;
+  private final RowBuffer buffer;
   private final ThrowingConsumer<SinkBatch, SQLException> next;
   private final Counter sent;
   private final Counter skipped;
-  private final String epochAsTopic;
-
-  private MessageBatch records;
-  private BitSet deletes = new BitSet();
-
-  /**
-   * The mapping's values of each row, for a column that is altered before the batch is handed on.
-   */
-  private final List<@Nullable Object[]> mapped = new ArrayList<>();
-
   private final Map<Integer, Long> reached = new HashMap<>();
   private final Map<Integer, Long> firstOffsets = new HashMap<>();
-  private long bytes;
-  private long count;
 
   BatchBuilder(
       SinkPlan plan,
       RecordFormat<T> format,
-      WriterSession session,
       SinkWriterMetricGroup metrics,
       int size,
       long packet,
       ThrowingConsumer<SinkBatch, SQLException> next) {
     this.plan = plan;
     this.format = format;
-    this.session = session;
-    this.size = size;
-    // A batch travels in one packet, and a character that counts as one byte can take three.
-    maxBytes = packet / 4;
     this.next = next;
-    converter = new RecordConverter(plan, format);
-    records = new MessageBatch(size);
+    // A batch travels in one packet, and a character that counts as one byte can take three.
+    long maxBytes = Math.min(RowBuffer.BATCH_BYTES, packet / 4);
+    buffer = new RowBuffer(Column.names(format.columns()), format.mergeKey(), size, maxBytes);
     sent = metrics.getNumRecordsSendCounter();
     skipped = metrics.counter("skippedRecords");
-    epochAsTopic = "(epoch " + session.upcoming().epoch() + ")";
     format.mapping().open(metrics);
   }
 
   void add(T record) throws SQLException {
-    Message origin =
-        format.origin() == null
-            ? new Message(epochAsTopic, session.upcoming().subtask(), count++, null)
-            : format.origin().apply(record);
+    Message origin = format.origin() == null ? null : format.origin().apply(record);
     try {
       @Nullable Object[] values = format.mapping().map(record);
       if (values == null) {
         skipped.inc();
       } else {
-        boolean delete = format.isDelete() != null && format.isDelete().apply(record);
-        MessageRow row = convert(values, delete, origin);
-        if (makeRoom(row.bytes())) {
-          // The flush may have found an altered column.
-          row = convert(values, delete, origin);
-        }
-        deletes.set(records.rows().size(), delete);
-        records.add(row);
-        if (!format.converted()) {
-          mapped.add(values.clone());
-        }
+        InputRow row = row(record, values, origin);
+        flushUnlessFits(row.bytes());
+        buffer.add(row);
         sent.inc();
       }
     } catch (BadRecord bad) {
-      requireSkippable(bad);
-      Object[] described = {origin.value() == null ? format.mapping().describe(record) : ""};
-      DeadLetter letter = new MessageRow(described, origin).rejected(bad.reason());
-      makeRoom(letter.bytes());
-      records.add(letter);
+      DeadLetter letter = letter(record, origin, bad);
+      flushUnlessFits(letter.bytes());
+      buffer.add(letter);
       sent.inc();
     }
-    if (plan.bookmark() != null) {
+    if (plan.bookmark() != null && origin != null) {
       firstOffsets.putIfAbsent(origin.partition(), origin.offset());
       reached.put(origin.partition(), origin.offset() + 1);
     }
-    if (records.isFull()) {
-      flush();
-    }
   }
 
-  /** Hands the batch on, also if it holds only the positions after skipped messages. */
+  /**
+   * Hands the records on, or only the positions after skipped messages. A sink with positions
+   * merges no changes, so its buffer holds one batch at most, and the positions are that batch's.
+   */
   void flush() throws SQLException {
-    if (!records.isEmpty() || !reached.isEmpty()) {
-      if (!format.converted() && !records.isEmpty()) {
-        followAlteredColumns(mapped, records.messages());
-      }
-      next.accept(new SinkBatch(converter.columns(), fields(), records, deletes, take(reached)));
-      records = new MessageBatch(size);
-      deletes = new BitSet();
-      mapped.clear();
-      bytes = 0;
+    List<Batch> batches = buffer.drain();
+    if (batches.isEmpty() && !reached.isEmpty()) {
+      batches = List.of(new Batch(Column.names(format.columns()), List.of()));
+    }
+    for (Batch batch : batches) {
+      next.accept(new SinkBatch(batch, take(reached)));
     }
   }
 
@@ -128,75 +97,47 @@ final class BatchBuilder<T> {
     return take(firstOffsets);
   }
 
-  private BitSet fields() {
-    BitSet fields = new BitSet();
-    for (@Nullable Object[] values : mapped) {
+  private void flushUnlessFits(long bytes) throws SQLException {
+    if (!buffer.hasRoomFor(bytes)) {
+      flush();
+    }
+  }
+
+  private InputRow row(T record, @Nullable Object[] mapped, @Nullable Message origin)
+      throws BadRecord {
+    List<Column> columns = format.columns();
+    if (mapped.length != columns.size()) {
+      throw new Fatal(
+          "The row mapping gave %s values for %s columns. The row was not written."
+              .formatted(mapped.length, columns.size()));
+    }
+    TableWriter writer = plan.destination().writer();
+    boolean delete = format.isDelete() != null && format.isDelete().apply(record);
+    @Nullable Object[] values = mapped;
+    if (writer.rule() == ValueRule.JAVA) {
+      values = new Object[mapped.length];
       for (int i = 0; i < values.length; i++) {
-        if (values[i] instanceof JsonValue) {
-          fields.set(i);
+        if (!delete || writer.key().contains(columns.get(i).name())) {
+          values[i] = ColumnValues.snapshot(columns.get(i), mapped[i]);
         }
       }
     }
-    return fields;
+    // A change never becomes a dead letter, so it needs no message.
+    InputRow row = new InputRow(delete, values, plan.destination().takesChanges() ? null : origin);
+    if (row.bytes() > MAX_ROW_BYTES) {
+      throw new BadRecord("the row is larger than " + MAX_ROW_BYTES + " bytes");
+    }
+    return row;
   }
 
-  /** True if it had to flush. */
-  private boolean makeRoom(long more) throws SQLException {
-    boolean full = bytes + more > maxBytes;
-    if (full) {
-      flush();
+  private DeadLetter letter(T record, @Nullable Message origin, BadRecord bad) {
+    if (plan.destination().takesChanges()) {
+      throw plan.destination().rejected(bad.reason());
     }
-    bytes += more;
-    return full;
-  }
-
-  private MessageRow convert(@Nullable Object[] values, boolean delete, Message origin)
-      throws BadRecord, SQLException {
-    try {
-      return converter.convert(values, delete, origin);
-    } catch (BadRecord bad) {
-      List<@Nullable Object[]> unwritten = new ArrayList<>(mapped);
-      unwritten.add(values);
-      if (!followAlteredColumns(unwritten, List.of(origin))) {
-        throw bad;
-      }
-      return converter.convert(values, delete, origin);
-    }
-  }
-
-  /**
-   * Converts the waiting rows anew if a column has changed. Converting their converted values would
-   * not do: "007" has become 7 for an INT, and an instant has lost its offset for a DATETIME.
-   */
-  private boolean followAlteredColumns(List<@Nullable Object[]> unwritten, List<Message> leaving)
-      throws SQLException {
-    List<Column> now =
-        session.call(connection -> converter.currentColumns(connection, unwritten, leaving));
-    if (format.converted() || now.equals(converter.columns())) {
-      return false;
-    }
-    converter.use(now);
-    MessageBatch before = records;
-    records = new MessageBatch(size);
-    before.deadLetters().forEach(records::add);
-    Iterator<@Nullable Object[]> originals = mapped.iterator();
-    for (MessageRow row : before.rows()) {
-      @Nullable Object[] original = originals.next();
-      try {
-        records.add(converter.convert(original, deletes.get(records.rows().size()), row.origin()));
-      } catch (BadRecord bad) {
-        requireSkippable(bad);
-        records.add(row.rejected(bad.reason()));
-        originals.remove();
-      }
-    }
-    return true;
-  }
-
-  private void requireSkippable(BadRecord bad) {
-    if (!format.key().isEmpty()) {
-      throw ChangeDestination.rejected(plan.target().table().name(), bad.reason());
-    }
+    return origin != null && origin.value() != null
+        ? new DeadLetter(origin, bad.reason())
+        : RowLetters.of(
+            plan.target().table().name(), origin, format.mapping().describe(record), bad.reason());
   }
 
   private @Nullable TopicPositions take(Map<Integer, Long> offsets) {

@@ -1,276 +1,188 @@
 package dev.flinkmysql.twopc.sink;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.kafka.TopicPositions;
-import dev.flinkmysql.common.letters.DeadLetter;
-import dev.flinkmysql.common.letters.MessageBatch;
-import dev.flinkmysql.common.letters.MessageRow;
-import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.state.VersionedFormat;
-import dev.flinkmysql.common.values.Literals;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.InputRow;
 import java.io.ByteArrayInputStream;
-import java.io.DataInput;
-import java.io.DataOutput;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.math.BigDecimal;
-import java.math.BigInteger;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.IntStream;
-import java.util.zip.Deflater;
 import java.util.zip.InflaterInputStream;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The stored form of a staged batch. It describes its columns, because the table may be altered
- * before the batch is read: a new column then takes its default, and a changed one is checked
- * again. The rows are compressed, since MySQL writes each staged byte to its redo log, and twice to
- * its binary log.
- *
- * @param columns those that the sink writes now
+ * The stored form of a staged batch: its format, its positions, the names of its columns, and its
+ * records as {@link PackedColumns}. A message is cut after each comma, which puts the same field of
+ * all JSON messages into one column, and does no harm to any other message.
  */
-record BatchCodec(List<Column> columns) {
-  private static final int VERSION = 3;
-  private static final int CHUNK = 1 << 16;
+final class BatchCodec {
+  private static final int VERSION = 4;
+  private static final int MOST_PIECES = 100;
 
-  private static final byte NULL = 0;
-  private static final byte DEFAULT = 1;
-  private static final byte LONG = 2;
-  private static final byte DOUBLE = 3;
-  private static final byte DECIMAL_OF_FORMAT_1 = 4;
-  private static final byte TEXT = 5;
-  private static final byte BYTES = 6;
-  private static final byte DECIMAL = 7;
+  // The columns of PackedColumns. The values follow these, and the pieces of the message come last.
+  private static final int KIND = 0;
+  private static final int TOPIC = 1;
+  private static final int PARTITION = 2;
+  private static final int OFFSET = 3;
+  private static final int KEY = 4;
+  private static final int PIECES = 5;
+  private static final int VALUES = 6;
+
+  private final DataOutputSerializer cell = new DataOutputSerializer(256);
+  private final PackedColumns.Writer cells = new PackedColumns.Writer();
+
+  private BatchCodec() {}
 
   static byte[] encode(SinkBatch batch) {
-    try {
-      DataOutputSerializer out = new DataOutputSerializer(CHUNK);
-      out.writeInt(batch.columns().size());
-      for (int i = 0; i < batch.columns().size(); i++) {
-        writeColumn(out, batch.columns().get(i));
-        out.writeBoolean(batch.fields().get(i));
+    Batch records = batch.records();
+    ByteArrayOutputStream stored = new ByteArrayOutputStream();
+    try (DataOutputStream out = new DataOutputStream(stored)) {
+      out.writeInt(VERSION);
+      Offsets.write(out, batch.reached());
+      out.writeInt(records.columns().size());
+      for (String column : records.columns()) {
+        out.writeUTF(column);
       }
-      out.writeInt(batch.records().rows().size());
-      Message previous = null;
-      for (MessageRow row : batch.records().rows()) {
-        for (Object value : row.values()) {
-          writeValue(out, value);
-        }
-        writeMessage(out, row.origin(), previous);
-        previous = row.origin();
-      }
-      out.writeInt(batch.records().deadLetters().size());
-      for (DeadLetter letter : batch.records().deadLetters()) {
-        writeMessage(out, letter.message(), null);
-        out.writeUTF(letter.reason());
-      }
-      writeValue(out, batch.deletes().toByteArray());
-      DataOutputSerializer stored = new DataOutputSerializer(CHUNK);
-      stored.writeInt(VERSION);
-      Offsets.write(stored, batch.reached());
-      deflate(out, stored);
-      return stored.getCopyOfBuffer();
+      out.writeInt(records.rows().size());
+      out.writeInt(records.letters().size());
+      new BatchCodec().pack(records).writeTo(out);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+    return stored.toByteArray();
   }
 
-  SinkBatch decode(byte[] bytes) {
+  /**
+   * @param older reads the formats of earlier releases
+   */
+  static SinkBatch decode(byte[] bytes, OlderBatches older) {
     try {
       DataInputDeserializer in = new DataInputDeserializer(bytes);
       int version = in.readInt();
       VersionedFormat.requireKnown(version, VERSION);
-      TopicPositions reached = null;
-      if (version > 1) {
-        reached = Offsets.read(in);
-        in.setBuffer(inflate(new ByteArrayInputStream(bytes, in.getPosition(), in.available())));
+      TopicPositions reached = version == 1 ? null : Offsets.read(in);
+      if (version < VERSION) {
+        in = version == 1 ? in : new DataInputDeserializer(inflate(bytes, in.getPosition()));
+        return new SinkBatch(older.read(version, in), reached);
       }
-      List<Column> convertedFor = new ArrayList<>(columns);
-      BitSet fields = new BitSet();
-      int[] positions = new int[in.readInt()];
-      String[] names = new String[positions.length];
-      for (int i = 0; i < positions.length; i++) {
-        Column stored = version == 1 ? undescribed(in.readUTF()) : readColumn(in);
-        // Earlier formats do not tell, and their releases rounded no value of a mapping.
-        boolean holdsFields = version < 3 || in.readBoolean();
-        names[i] = stored.name();
-        positions[i] = position(stored.name());
-        if (positions[i] >= 0) {
-          convertedFor.set(positions[i], stored);
-          fields.set(positions[i], holdsFields);
-        }
+      List<String> columns = new ArrayList<>();
+      for (int count = in.readInt(); count > 0; count--) {
+        columns.add(in.readUTF());
       }
-      MessageBatch records = new MessageBatch(Integer.MAX_VALUE);
-      Message previous = null;
-      for (int rows = in.readInt(); rows > 0; rows--) {
-        @Nullable Object[] values = new Object[columns.size()];
-        Arrays.fill(values, Literals.DEFAULT);
-        for (int i = 0; i < positions.length; i++) {
-          Object value = readValue(in);
-          if (positions[i] >= 0) {
-            values[positions[i]] = version == 1 ? inUtc(positions[i], value) : value;
-          } else if (!Literals.DEFAULT.equals(value)) {
-            throw new Fatal(
-                """
-                Staged rows have a value for the column %s, which the sink no longer writes. They stay
-                staged. Put the column back, in the table and among the columns to write. Then resume,
-                and stop with a savepoint before removing it."""
-                    .formatted(names[i]));
-          }
-        }
-        previous = readMessage(version, in, previous);
-        records.add(new MessageRow(values, previous));
-      }
-      for (int letters = in.readInt(); letters > 0; letters--) {
-        records.add(new DeadLetter(readMessage(version, in, null), in.readUTF()));
-      }
-      byte[] deletes = version == 1 ? new byte[0] : (byte[]) readValue(in);
-      return new SinkBatch(
-          convertedFor, fields, records, BitSet.valueOf(Objects.requireNonNull(deletes)), reached);
+      int rows = in.readInt();
+      int letters = in.readInt();
+      PackedColumns.Reader cells = new PackedColumns.Reader(inflate(bytes, in.getPosition()));
+      return new SinkBatch(unpack(cells, columns, rows, letters), reached);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private static void deflate(DataOutputSerializer plain, DataOutput out) throws IOException {
-    Deflater deflater = new Deflater(Deflater.BEST_SPEED);
-    try {
-      deflater.setInput(plain.getSharedBuffer(), 0, plain.length());
-      deflater.finish();
-      byte[] chunk = new byte[CHUNK];
-      while (!deflater.finished()) {
-        out.write(chunk, 0, deflater.deflate(chunk));
+  /** The kind of a row says whether it is a delete, and that of a dead letter is its reason. */
+  private PackedColumns.Writer pack(Batch records) throws IOException {
+    int firstPiece = VALUES + records.columns().size();
+    for (InputRow row : records.rows()) {
+      add(KIND, row.delete() ? "delete" : null);
+      for (int i = 0; i < row.values().length; i++) {
+        add(VALUES + i, row.values()[i]);
       }
-    } finally {
-      deflater.end();
+      addMessage(row.origin(), firstPiece);
     }
+    for (DeadLetter letter : records.letters()) {
+      add(KIND, letter.reason());
+      addMessage(letter.message(), firstPiece);
+    }
+    return cells;
   }
 
-  private static byte[] inflate(InputStream compressed) throws IOException {
+  private static Batch unpack(
+      PackedColumns.Reader cells, List<String> columns, int rows, int letters) throws IOException {
+    Batch records = new Batch(columns, new ArrayList<>(), new ArrayList<>());
+    int firstPiece = VALUES + columns.size();
+    for (int row = 0; row < rows; row++) {
+      @Nullable Object[] values = new Object[columns.size()];
+      for (int i = 0; i < values.length; i++) {
+        values[i] = next(cells, VALUES + i);
+      }
+      boolean delete = next(cells, KIND) != null;
+      records.rows().add(new InputRow(delete, values, nextMessage(cells, firstPiece)));
+    }
+    for (int letter = 0; letter < letters; letter++) {
+      Message message = Objects.requireNonNull(nextMessage(cells, firstPiece));
+      records.letters().add(new DeadLetter(message, String.valueOf(next(cells, KIND))));
+    }
+    return records;
+  }
+
+  private void addMessage(@Nullable Message message, int firstPiece) throws IOException {
+    add(TOPIC, message == null ? null : message.topic());
+    if (message == null) {
+      return;
+    }
+    add(PARTITION, (long) message.partition());
+    add(OFFSET, message.offset());
+    add(KEY, message.key());
+    byte[] value = message.value();
+    int pieces = 0;
+    if (value != null) {
+      int from = 0;
+      for (int i = 0; i < value.length && pieces < MOST_PIECES; i++) {
+        if (value[i] == ',') {
+          cells.add(firstPiece + pieces++, value, from, i + 1);
+          from = i + 1;
+        }
+      }
+      cells.add(firstPiece + pieces++, value, from, value.length);
+    }
+    add(PIECES, (long) pieces);
+  }
+
+  private static @Nullable Message nextMessage(PackedColumns.Reader cells, int firstPiece)
+      throws IOException {
+    if (!(next(cells, TOPIC) instanceof String topic)) {
+      return null;
+    }
+    long pieces = nextNumber(cells, PIECES);
+    ByteArrayOutputStream value = new ByteArrayOutputStream(256);
+    for (int i = 0; i < pieces; i++) {
+      value.writeBytes(cells.next(firstPiece + i));
+    }
+    return new Message(
+        topic,
+        (int) nextNumber(cells, PARTITION),
+        nextNumber(cells, OFFSET),
+        (byte[]) next(cells, KEY),
+        pieces == 0 ? null : value.toByteArray());
+  }
+
+  private void add(int column, @Nullable Object value) throws IOException {
+    cell.clear();
+    StoredValues.write(cell, value);
+    cells.add(column, cell.getSharedBuffer(), 0, cell.length());
+  }
+
+  private static @Nullable Object next(PackedColumns.Reader cells, int column) throws IOException {
+    return StoredValues.read(new DataInputDeserializer(cells.next(column)), false);
+  }
+
+  private static long nextNumber(PackedColumns.Reader cells, int column) throws IOException {
+    return (Long) Objects.requireNonNull(next(cells, column));
+  }
+
+  private static byte[] inflate(byte[] bytes, int from) throws IOException {
+    InputStream compressed = new ByteArrayInputStream(bytes, from, bytes.length - from);
     try (InputStream plain = new InflaterInputStream(compressed)) {
       return plain.readAllBytes();
     }
-  }
-
-  /** Format 1 kept only a column's name. This equals no real one, so its values are checked. */
-  private static Column undescribed(String name) {
-    return new Column(name, "", "", true, null, null, 0, 0, 0, null, "");
-  }
-
-  /** Format 1 wrote TIMESTAMPs for a session in UTC, and so without an offset. */
-  private @Nullable Object inUtc(int position, @Nullable Object value) {
-    boolean isTimestamp = columns.get(position).dataType().equals("timestamp");
-    return isTimestamp && value instanceof String text ? text + "Z" : value;
-  }
-
-  /** Returns -1 for a column that the sink no longer writes. */
-  private int position(String column) {
-    return IntStream.range(0, columns.size())
-        .filter(i -> columns.get(i).name().equalsIgnoreCase(column))
-        .findFirst()
-        .orElse(-1);
-  }
-
-  private static void writeColumn(DataOutput out, Column column) throws IOException {
-    out.writeUTF(column.name());
-    out.writeUTF(column.dataType());
-    writeValue(out, column.columnType());
-    out.writeBoolean(column.nullable());
-    writeValue(out, column.charset());
-    writeValue(out, column.collation());
-    out.writeLong(column.length());
-    out.writeInt(column.precision());
-    out.writeInt(column.scale());
-    writeValue(out, column.defaultValue());
-    out.writeUTF(column.extra());
-  }
-
-  private static Column readColumn(DataInput in) throws IOException {
-    return new Column(
-        in.readUTF(),
-        in.readUTF(),
-        String.valueOf(readValue(in)),
-        in.readBoolean(),
-        (String) readValue(in),
-        (String) readValue(in),
-        in.readLong(),
-        in.readInt(),
-        in.readInt(),
-        (String) readValue(in),
-        in.readUTF());
-  }
-
-  /** The topic is left out where it is that of the message before. */
-  private static void writeMessage(DataOutput out, Message message, @Nullable Message previous)
-      throws IOException {
-    boolean sameTopic = previous != null && previous.topic().equals(message.topic());
-    writeValue(out, sameTopic ? null : message.topic());
-    out.writeInt(message.partition());
-    out.writeLong(message.offset());
-    writeValue(out, message.key());
-    writeValue(out, message.value());
-  }
-
-  private static Message readMessage(int version, DataInput in, @Nullable Message previous)
-      throws IOException {
-    String topic = version == 1 ? in.readUTF() : (String) readValue(in);
-    return new Message(
-        topic == null ? Objects.requireNonNull(previous).topic() : topic,
-        in.readInt(),
-        in.readLong(),
-        version == 1 ? null : (byte[]) readValue(in),
-        (byte[]) readValue(in));
-  }
-
-  private static void writeValue(DataOutput out, @Nullable Object value) throws IOException {
-    if (value == null || Literals.DEFAULT.equals(value)) {
-      out.writeByte(value == null ? NULL : DEFAULT);
-    } else if (value instanceof Long || value instanceof Integer) {
-      out.writeByte(LONG);
-      out.writeLong(((Number) value).longValue());
-    } else if (value instanceof Double number) {
-      out.writeByte(DOUBLE);
-      out.writeDouble(number);
-    } else if (value instanceof BigDecimal number) {
-      out.writeByte(DECIMAL);
-      out.writeInt(number.scale());
-      writeValue(out, number.unscaledValue().toByteArray());
-    } else {
-      byte[] bytes = value instanceof String text ? text.getBytes(UTF_8) : (byte[]) value;
-      out.writeByte(value instanceof String ? TEXT : BYTES);
-      out.writeInt(bytes.length);
-      out.write(bytes);
-    }
-  }
-
-  private static @Nullable Object readValue(DataInput in) throws IOException {
-    byte type = in.readByte();
-    return switch (type) {
-      case NULL -> null;
-      case DEFAULT -> Literals.DEFAULT;
-      case LONG -> in.readLong();
-      case DOUBLE -> in.readDouble();
-      case DECIMAL_OF_FORMAT_1 -> new BigDecimal(in.readUTF());
-      case DECIMAL -> {
-        int scale = in.readInt();
-        yield new BigDecimal(new BigInteger((byte[]) readValue(in)), scale);
-      }
-      case TEXT, BYTES -> {
-        byte[] bytes = new byte[in.readInt()];
-        in.readFully(bytes);
-        yield type == TEXT ? new String(bytes, UTF_8) : bytes;
-      }
-      default -> throw new IOException("A staged batch is damaged: value type " + type);
-    };
   }
 }

@@ -6,6 +6,8 @@ import dev.flinkmysql.common.kafka.TopicPositions;
 import dev.flinkmysql.common.mysql.NamedLock;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.write.RowBuffer;
+import dev.flinkmysql.common.write.TableWriter;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
@@ -19,6 +21,7 @@ import java.util.Map;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * Phase two. Makes the rows of a completed checkpoint visible. For each transaction it reads the
@@ -39,6 +42,8 @@ import org.apache.flink.metrics.Counter;
  * </ol>
  */
 final class MySqlCommitter implements Committer<Committable> {
+  private static final TableWriter.Written SKIPPED = new TableWriter.Written(1, 0, 0);
+
   private final SinkPlan plan;
   private final RecoveryErrors errors;
   private final Session session;
@@ -46,6 +51,7 @@ final class MySqlCommitter implements Committer<Committable> {
   private final Counter rowsCommitted;
   private final Counter deadLetters;
   private final long restoredCheckpoint;
+  private long maxBytes = TableWriter.TRANSACTION_BYTES;
 
   MySqlCommitter(SinkPlan plan, CommitterInitContext context) {
     this.plan = plan;
@@ -100,27 +106,41 @@ final class MySqlCommitter implements Committer<Committable> {
       return RowCounts.ZERO;
     }
     Protocol protocol = protocols.computeIfAbsent(committable.protocol(), plan::open);
-    RowCounts written = RowCounts.ZERO;
-    int done = 0;
-    while (done < committable.transactions()) {
+    RowCounts counts = RowCounts.ZERO;
+    for (int done = 0; done < committable.transactions(); ) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      TransactionId id = committable.first().plus(done);
-      Protocol.Committed step =
-          protocol.runStep(
-              session,
-              connection -> {
-                List<TransactionId> markers = readMarkers(connection, committable, id);
-                if (id.isCommitted(markers)) {
-                  return new Protocol.Committed(1, RowCounts.ZERO);
-                }
-                return protocol.commit(connection, committable, id, () -> errors.lost(committable));
-              });
-      done += step.transactions();
-      written = written.plus(step.counts());
+      try {
+        TableWriter.Written written =
+            commitFrom(protocol, committable, committable.first().plus(done));
+        done += written.batches();
+        counts = counts.plus(new RowCounts(written.rows(), written.deadLetters()));
+      } catch (SQLException e) {
+        // The binary log holds whole rows, which may be much larger than the values that we send.
+        if (!SqlErrors.isTooLarge(e) || maxBytes == 0) {
+          throw e;
+        }
+        maxBytes = maxBytes > RowBuffer.BATCH_BYTES ? RowBuffer.BATCH_BYTES : 0;
+      }
     }
-    return written;
+    return counts;
+  }
+
+  private TableWriter.Written commitFrom(
+      Protocol protocol, Committable committable, TransactionId id) throws SQLException {
+    FunctionWithException<Connection, TableWriter.Written, SQLException> commitOnce =
+        connection -> {
+          List<TransactionId> markers = readMarkers(connection, committable, id);
+          if (id.isCommitted(markers)) {
+            return SKIPPED;
+          }
+          return protocol.commit(
+              connection, committable, id, maxBytes, () -> errors.lost(committable));
+        };
+    // MySQL refuses XA COMMIT inside another transaction.
+    boolean xa = committable.protocol() == Protocol.Kind.XA;
+    return xa ? session.call(commitOnce) : session.transaction(commitOnce);
   }
 
   /** Takes the subtask's lock first, and stops the job unless MySQL is level with the state. */

@@ -77,6 +77,9 @@ public final class MySqlSink<T>
 
   @Override
   public Committer<Committable> createCommitter(CommitterInitContext context) {
+    if (plan.destination().messages() != null) {
+      plan.destination().messages().open(context.metricGroup());
+    }
     return new MySqlCommitter(plan, context);
   }
 

@@ -65,7 +65,6 @@ final class MySqlWriter<T>
         new BatchBuilder<>(
             plan,
             format,
-            session,
             context.metricGroup(),
             protocol.rowsPerBatch(),
             packet,

@@ -1,6 +1,7 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.kafka.Message;
+import dev.flinkmysql.common.mysql.Column;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.util.function.SerializableFunction;
@@ -9,14 +10,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the sink knows of its records.
  *
- * @param converted whether the mapping's values are fit for their columns already
- * @param key the columns that changes go by, or none for appends and plain upserts
+ * @param columns those that the mapping gives values for. A {@link MessageMapping} has none.
+ * @param mergeKey the columns by which a change replaces an earlier one before it is staged, if any
  */
 record RecordFormat<T>(
     RowMapping<T> mapping,
-    boolean converted,
+    List<Column> columns,
     @Nullable SerializableFunction<T, Message> origin,
-    List<String> key,
-    @Nullable SerializableFunction<T, Boolean> isDelete,
-    BatchCheck check)
+    List<String> mergeKey,
+    @Nullable SerializableFunction<T, Boolean> isDelete)
     implements Serializable {}

@@ -5,13 +5,15 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.kafka.TopicSource;
 import dev.flinkmysql.common.launch.Job;
-import dev.flinkmysql.common.letters.DeadLetters;
-import dev.flinkmysql.common.letters.MessageInsert;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Privilege;
-import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.write.ChangeWriter;
+import dev.flinkmysql.common.write.DeadLetters;
+import dev.flinkmysql.common.write.ReplaceRow;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
+import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import java.util.List;
 import java.util.Optional;
@@ -34,8 +36,7 @@ public final class SinkBuilder<T> {
   private @Nullable Upsert upsert;
   private List<String> key = List.of();
   private @Nullable SerializableFunction<T, Boolean> isDelete;
-  private BatchCheck batchCheck = BatchCheck.NONE;
-  private boolean converted;
+  private ValueRule rule = ValueRule.JAVA;
   private boolean quiet;
   private boolean namedByOption;
   private boolean alwaysWriteAhead = true;
@@ -86,20 +87,10 @@ public final class SinkBuilder<T> {
     return this;
   }
 
-  /**
-   * Follows SQL's rules: the mapping has fitted its values to the planned columns, and keys that
-   * differ in letter case are different keys.
-   */
+  /** The mapping gives the values of Flink SQL, and ALICE and alice are two keys. */
   @Internal
-  public SinkBuilder<T> converted() {
-    converted = true;
-    return this;
-  }
-
-  /** Shows each batch to the check first. It has no effect with {@link #converted}. */
-  @Internal
-  public SinkBuilder<T> checkBatches(BatchCheck check) {
-    batchCheck = check;
+  public SinkBuilder<T> withSqlValues() {
+    rule = ValueRule.SQL;
     return this;
   }
 
@@ -120,12 +111,6 @@ public final class SinkBuilder<T> {
   public SinkBuilder<T> alwaysWriteAhead(boolean always) {
     this.alwaysWriteAhead = always;
     return this;
-  }
-
-  /** Whether a unique value could pass between the rows of two subtasks. */
-  @Internal
-  public boolean needsOneWriter() {
-    return !key.isEmpty() && changeWriter().needsOneWriter();
   }
 
   /** Checks, creates the bookkeeping tables that are missing, and ends the stream in the sink. */
@@ -154,7 +139,7 @@ public final class SinkBuilder<T> {
   public SinkBuilder<T> check(ReadableConfig flink) {
     Refusal.Causes causes = Refusal.collect();
     causes.check(() -> Requirements.checkpoints(flink));
-    causes.check(this::updates);
+    causes.check(this::writer);
     boolean xa = protocol() == Protocol.Kind.XA;
     target
         .mysql()
@@ -181,9 +166,7 @@ public final class SinkBuilder<T> {
         .mysql()
         .check(
             connection -> {
-              if (key.isEmpty()) {
-                deadLetters().create(connection);
-              }
+              destination().createTables(connection);
               for (BookkeepingTable table : SinkPlan.tables(sink, bookmark != null)) {
                 table.create(connection);
               }
@@ -200,14 +183,13 @@ public final class SinkBuilder<T> {
     SinkPlan plan = new SinkPlan(errors, target, protocol(), destination(), bookmark, epoch, quiet);
     DataStreamSink<T> end =
         records
-            .sinkTo(
-                new MySqlSink<>(
-                    plan,
-                    new RecordFormat<>(mapping, converted, origin, key, isDelete, batchCheck)))
+            .sinkTo(new MySqlSink<>(plan, format()))
             .name("MySQL " + target.table().name())
             .uid("mysql-sink " + sink.name());
     boolean inOrder = !key.isEmpty() || upsert != null || bookmark != null;
-    if (needsOneWriter()) {
+    if (!key.isEmpty()
+        && !target.table().furtherKeys(key, Column.names(target.columns())).isEmpty()) {
+      // A unique value could pass between the rows of two subtasks.
       end.setParallelism(1);
     } else if (inOrder && !(records instanceof KeyedStream)) {
       // At any other parallelism, Flink would deal the records out in turn.
@@ -239,33 +221,45 @@ public final class SinkBuilder<T> {
         sink, bookmark != null, namedByOption ? RecoveryErrors.Program.HAS_SINK_NAME : program);
   }
 
+  /**
+   * A change replaces the earlier ones of its key, unless it depends on the stored row. A sink with
+   * positions keeps them all, because each batch must hold all that comes before its positions.
+   */
+  private RecordFormat<T> format() {
+    boolean merges = bookmark == null && ReplaceRow.ALWAYS.equals(writer().onDuplicate());
+    List<Column> columns = mapping instanceof MessageMapping ? List.of() : target.columns();
+    return new RecordFormat<>(mapping, columns, origin, merges ? key : List.of(), isDelete);
+  }
+
   private Destination destination() {
-    Table table = target.table();
+    List<String> required = bookmark == null ? null : bookmark.requiredColumns();
+    return new Destination(
+        writer(),
+        mapping instanceof MessageMapping messages ? messages : null,
+        required == null ? target.requiredColumnNames() : required,
+        bookmark == null
+            ? "start the job again"
+            : "stop the job and run: " + new Positions(sink).statementThatAcceptsColumns());
+  }
+
+  private TableWriter writer() {
     if (!key.isEmpty()) {
-      return new ChangeDestination(table.name(), target.columns(), converted, changeWriter());
+      ReplaceRow update =
+          upsert == null || upsert.equals(Upsert.LAST_WRITE_WINS)
+              ? ReplaceRow.ALWAYS
+              : upsert.on(target);
+      return TableWriter.changing(target.table(), rule, key, update);
     }
-    return new RowDestination(
-        new MessageInsert(table, target.columns(), updates(), deadLetters()), converted);
-  }
-
-  private DeadLetters deadLetters() {
-    return new DeadLetters(sink.deadLetters(), sink.name());
-  }
-
-  private ChangeWriter changeWriter() {
-    ChangeWriter writer = new ChangeWriter(target.table(), target.columns(), key, updates());
-    return converted ? writer.withExactKeys() : writer;
-  }
-
-  private List<String> updates() {
-    return upsert == null || (!key.isEmpty() && upsert.equals(Upsert.LAST_WRITE_WINS))
-        ? List.of()
-        : upsert.assignments(target);
+    TableWriter rows =
+        upsert == null
+            ? TableWriter.appending(target.table(), rule)
+            : TableWriter.upserting(target.table(), rule, upsert.on(target));
+    return rows.withDeadLetters(new DeadLetters(sink.deadLetters(), sink.name()));
   }
 
   private Privilege[] privileges() {
     // SQL's planner knows better whether a changelog has deletes.
-    if (isDelete != null && !converted) {
+    if (isDelete != null && rule == ValueRule.JAVA) {
       return Privilege.values();
     }
     return upsert == null && key.isEmpty()
@@ -288,7 +282,7 @@ public final class SinkBuilder<T> {
     if (origin != null && bookmark == null) {
       return Optional.of("XA would keep dead letters locked that a restart writes again");
     }
-    if (target.mysql().check(target::hasForeignKey)) {
+    if (!target.mysql().check(target.table()::parents).isEmpty()) {
       return Optional.of("XA would keep the parent rows of its foreign key locked");
     }
     return target.keysThatCanCollide().stream()

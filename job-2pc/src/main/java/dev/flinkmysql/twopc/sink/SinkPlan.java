@@ -45,7 +45,7 @@ record SinkPlan(
 
   Protocol open(Protocol.Kind kind) {
     return switch (kind) {
-      case WRITE_AHEAD -> new WriteAhead(sink(), target.columns(), destination);
+      case WRITE_AHEAD -> new WriteAhead(this);
       case XA -> new Xa(sink(), destination);
     };
   }
@@ -72,9 +72,7 @@ record SinkPlan(
           table.create(connection);
         }
       }
-      if (destination instanceof RowDestination rows) {
-        rows.insert().deadLetters().create(connection);
-      }
+      destination.createTables(connection);
       return connection;
     } catch (Refusal refusal) {
       IOUtils.closeQuietly(connection);

@@ -8,11 +8,8 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import org.apache.flink.annotation.Internal;
 
 /** An existing InnoDB table, and the columns of it that a sink writes. */
@@ -53,11 +50,7 @@ public record Target(MySql mysql, Table table, List<Column> columns) implements 
             () ->
                 new Refusal(
                     "'%s' is not a column that is written to %s. Those are: %s."
-                        .formatted(name, table.name(), String.join(", ", columnNames()))));
-  }
-
-  List<String> columnNames() {
-    return columns.stream().map(Column::name).toList();
+                        .formatted(name, table.name(), String.join(", ", Column.names(columns)))));
   }
 
   List<String> requiredColumnNames() {
@@ -67,8 +60,7 @@ public record Target(MySql mysql, Table table, List<Column> columns) implements 
   /** The names as the table spells them, if they are the columns of one of its unique keys. */
   List<String> requireUniqueKey(List<String> names) {
     List<String> key = names.stream().map(name -> column(name).name()).toList();
-    if (table.uniqueKeys().stream()
-        .noneMatch(unique -> Set.copyOf(unique.columns()).equals(Set.copyOf(key)))) {
+    if (table.keyOn(key).isEmpty()) {
       throw new Refusal(
           "Changes need a unique key, and %1$s has none on (%2$s). Run:%n  ALTER TABLE %3$s ADD UNIQUE (%2$s);"
               .formatted(table.name(), Sql.quote(key), table.name().sql()));
@@ -76,22 +68,7 @@ public record Target(MySql mysql, Table table, List<Column> columns) implements 
     return key;
   }
 
-  /** The unique keys that two rows could share: all but those that MySQL numbers by itself. */
   List<Index> keysThatCanCollide() {
-    return table.uniqueKeys().stream()
-        .filter(key -> key.columns().stream().noneMatch(this::numberedByMySql))
-        .toList();
-  }
-
-  boolean hasForeignKey(Connection connection) throws SQLException {
-    String references =
-        "SELECT 1 FROM information_schema.key_column_usage"
-            + " WHERE table_schema = ? AND table_name = ? AND referenced_table_name IS NOT NULL";
-    TableName name = table.name();
-    return !Sql.query(connection, references, row -> true, name.database(), name.name()).isEmpty();
-  }
-
-  private boolean numberedByMySql(String name) {
-    return table.column(name).filter(c -> c.autoIncrement() && !columns.contains(c)).isPresent();
+    return table.keysThatCanCollide(Column.names(columns));
   }
 }

@@ -4,8 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.write.BatchInsert;
-import java.util.Comparator;
+import dev.flinkmysql.common.write.ReplaceRow;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
@@ -21,37 +20,13 @@ import org.jspecify.annotations.Nullable;
 public record Upsert(List<String> counters, @Nullable String versionColumn) {
   public static final Upsert LAST_WRITE_WINS = new Upsert(List.of(), null);
 
-  /** The assignments of ON DUPLICATE KEY UPDATE. */
+  /** Refuses a table on which the upsert would be ambiguous. */
   @Internal
-  public List<String> assignments(Target target) {
+  public ReplaceRow on(Target target) {
     requireOneKey(target);
-    List<Column> added = counters.stream().map(name -> counter(target, name)).toList();
-    Column version = versionColumn == null ? null : target.column(versionColumn);
-    // MySQL assigns from left to right, and the others must still see the stored version.
-    return target.columns().stream()
-        .sorted(Comparator.comparing(column -> column.equals(version)))
-        .map(
-            column -> {
-              String stored = stored(target, column);
-              String value = sent(column);
-              if (added.contains(column)) {
-                value = "COALESCE(%1$s + %2$s, %1$s, %2$s)".formatted(stored, value);
-              } else if (version != null) {
-                value =
-                    "IF(%1$s IS NULL OR %2$s >= %1$s, %3$s, %4$s)"
-                        .formatted(stored(target, version), sent(version), value, stored);
-              }
-              return stored + " = " + value;
-            })
-        .toList();
-  }
-
-  private static String stored(Target target, Column column) {
-    return target.table().name().sql() + "." + column.sql();
-  }
-
-  private static String sent(Column column) {
-    return BatchInsert.NEW + "." + column.sql();
+    return new ReplaceRow(
+        counters.stream().map(name -> counter(target, name).name()).toList(),
+        versionColumn == null ? null : target.column(versionColumn).name());
   }
 
   private static Column counter(Target target, String name) {

@@ -2,37 +2,37 @@ package dev.flinkmysql.twopc.sink;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Session;
+import dev.flinkmysql.common.kafka.TopicPositions;
+import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.TableWriter;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.function.FunctionWithException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Stages each batch as it fills, and moves it to the target when its checkpoint is complete. Until
  * then it holds no lock, so nobody ever waits for a checkpoint.
  */
-@Internal
-public final class WriteAhead implements Protocol {
+final class WriteAhead implements Protocol {
+  private final SinkPlan plan;
   private final SinkId sink;
   private final Staging staging;
-  private final BatchCodec codec;
   private final Destination destination;
   private boolean takeTurns;
 
-  public WriteAhead(SinkId sink, List<Column> columns, Destination destination) {
-    this.sink = sink;
-    this.destination = destination;
+  WriteAhead(SinkPlan plan) {
+    this.plan = plan;
+    sink = plan.sink();
+    destination = plan.destination();
     staging = new Staging(sink);
-    codec = new BatchCodec(columns);
   }
 
   @Override
@@ -44,10 +44,14 @@ public final class WriteAhead implements Protocol {
   public RowCounts write(WriterSession session, SinkBatch batch) throws SQLException {
     TransactionId id = session.nextId();
     byte[] bytes = BatchCodec.encode(batch);
+    RecentBatches.put(key(id), bytes);
     return session.call(
         connection -> {
+          if (destination.takesChanges()) {
+            destination.checkChanges(connection, batch.records());
+          }
           staging.put(connection, id, bytes);
-          return batch.counts();
+          return new RowCounts(batch.records().rows().size(), batch.records().letters().size());
         });
   }
 
@@ -55,53 +59,68 @@ public final class WriteAhead implements Protocol {
   @Override
   public void prepare() {}
 
-  @Override
-  public Committed runStep(
-      Session session, FunctionWithException<Connection, Committed, SQLException> step)
-      throws SQLException {
-    return session.transaction(step);
-  }
-
   /** The rows, their dead letters, their positions, the marker and the removal commit together. */
   @Override
-  public Committed commit(
-      Connection connection, Committable committable, TransactionId first, Supplier<Fatal> lost)
+  public TableWriter.Written commit(
+      Connection connection,
+      Committable committable,
+      TransactionId first,
+      long maxBytes,
+      Supplier<Fatal> lost)
       throws SQLException {
-    // A delete and the insert that takes it back may lie in different batches.
-    int count = destination instanceof ChangeDestination ? committable.countFrom(first) : 1;
-    RowCounts written =
+    int count = committable.countFrom(first);
+    @Nullable TopicPositions[] reached = new TopicPositions[count];
+    TableWriter.Written written =
         apply(
             connection,
             count,
+            maxBytes,
             i -> {
-              SinkBatch batch =
-                  codec.decode(staging.read(connection, first.plus(i)).orElseThrow(lost));
-              if (batch.reached() != null) {
-                new Positions(sink).store(connection, batch.reached(), first.plus(i));
-              }
-              return batch;
+              SinkBatch batch = read(connection, first.plus(i)).orElseThrow(lost);
+              reached[i] = batch.reached();
+              return batch.records();
             });
-    new Markers(sink).mark(connection, first.plus(count - 1));
-    for (int i = 0; i < count; i++) {
+    new Markers(sink).mark(connection, first.plus(written.batches() - 1));
+    for (int i = 0; i < written.batches(); i++) {
+      TopicPositions positions = reached[i];
+      if (positions != null) {
+        new Positions(sink).store(connection, positions, first.plus(i));
+      }
+      RecentBatches.remove(key(first.plus(i)));
       // The delete decides between this commit and a new writer that discards the same batch.
       if (!staging.delete(connection, first.plus(i))) {
         throw lost.get();
       }
     }
-    return new Committed(count, written);
+    return written;
+  }
+
+  private Optional<SinkBatch> read(Connection connection, TransactionId id) throws SQLException {
+    Optional<byte[]> recent = RecentBatches.get(key(id));
+    OlderBatches older = new OlderBatches(plan.target(), destination.writer().rule());
+    return (recent.isPresent() ? recent : staging.read(connection, id))
+        .map(bytes -> BatchCodec.decode(bytes, older));
+  }
+
+  private RecentBatches.Key key(TransactionId id) {
+    return new RecentBatches.Key(plan.mysql().address(), sink, id);
   }
 
   /**
    * Committers that share keys deadlock, and from then on take turns. Sorting by key would do too,
    * but could swap two updates of one key that are spelled differently, such as ALICE and alice.
    */
-  private RowCounts apply(Connection connection, int count, Destination.Batches batches)
+  private TableWriter.Written apply(
+      Connection connection,
+      int count,
+      long maxBytes,
+      FunctionWithException<Integer, Batch, SQLException> batches)
       throws SQLException {
     if (takeTurns) {
       sink.turn().await(connection);
     }
     try {
-      RowCounts written = destination.write(connection, count, batches);
+      TableWriter.Written written = destination.write(connection, count, batches, maxBytes);
       if (takeTurns) {
         sink.turn().release(connection);
       }

@@ -1,8 +1,8 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.TableWriter;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
@@ -10,16 +10,13 @@ import dev.flinkmysql.twopc.bookkeeping.TransactionId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Supplier;
-import org.apache.flink.annotation.Internal;
-import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Writes straight into the target, in one XA branch for each checkpoint. A branch that breaks off
  * cannot be resumed: the task fails, and Flink replays its rows from the last checkpoint.
  */
-@Internal
-public final class Xa implements Protocol {
+final class Xa implements Protocol {
   private record Branch(TransactionId id, Connection connection) {}
 
   private final SinkId sink;
@@ -27,7 +24,7 @@ public final class Xa implements Protocol {
   private final Destination destination;
   private @Nullable Branch open;
 
-  public Xa(SinkId sink, Destination destination) {
+  Xa(SinkId sink, Destination destination) {
     this.sink = sink;
     this.destination = destination;
     branches = new XaBranches(sink);
@@ -40,22 +37,27 @@ public final class Xa implements Protocol {
 
   @Override
   public RowCounts write(WriterSession session, SinkBatch batch) throws SQLException {
-    if (open == null) {
-      open = begin(session, session.nextId());
+    if (open != null) {
+      return write(open, batch);
     }
-    if (batch.reached() != null) {
-      new Positions(sink).store(open.connection(), batch.reached(), open.id());
-    }
-    return destination.write(open.connection(), 1, index -> batch);
-  }
-
-  private Branch begin(WriterSession session, TransactionId id) throws SQLException {
+    // A branch with only this batch can be begun again, so an outage is waited out here.
+    TransactionId id = session.nextId();
     return session.call(
         connection -> {
           branches.start(connection, id);
           new Markers(sink).mark(connection, id);
-          return new Branch(id, connection);
+          open = new Branch(id, connection);
+          return write(open, batch);
         });
+  }
+
+  private RowCounts write(Branch branch, SinkBatch batch) throws SQLException {
+    if (batch.reached() != null) {
+      new Positions(sink).store(branch.connection(), batch.reached(), branch.id());
+    }
+    TableWriter.Written written =
+        destination.write(branch.connection(), 1, i -> batch.records(), 0);
+    return new RowCounts(written.rows(), written.deadLetters());
   }
 
   @Override
@@ -66,22 +68,19 @@ public final class Xa implements Protocol {
     }
   }
 
-  /** MySQL refuses XA COMMIT inside another transaction. */
-  @Override
-  public Committed runStep(
-      Session session, FunctionWithException<Connection, Committed, SQLException> step)
-      throws SQLException {
-    return session.call(step);
-  }
-
   /** The branch has no committed marker, so if MySQL does not know it, it was rolled back. */
   @Override
-  public Committed commit(
-      Connection connection, Committable committable, TransactionId first, Supplier<Fatal> lost)
+  public TableWriter.Written commit(
+      Connection connection,
+      Committable committable,
+      TransactionId first,
+      long maxBytes,
+      Supplier<Fatal> lost)
       throws SQLException {
     if (!branches.commit(connection, first)) {
       throw lost.get();
     }
-    return new Committed(1, committable.counts());
+    return new TableWriter.Written(
+        1, committable.counts().rows(), committable.counts().deadLetters());
   }
 }

@@ -13,7 +13,6 @@ import java.util.Locale;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -92,8 +91,8 @@ class FieldMatcherTest {
   }
 
   private static String fields(FieldMatcher matcher, String message) throws BadRecord {
-    matcher.open(new UnregisteredMetricsGroup());
-    return Stream.of(matcher.fields(JsonObject.parse(message.getBytes(UTF_8)).orElseThrow()))
+    return Stream.of(
+            matcher.fields(JsonObject.parse(message.getBytes(UTF_8)).orElseThrow(), leftOut -> {}))
         .map(field -> field == null ? "-" : field.text())
         .collect(Collectors.joining(" "));
   }

@@ -5,102 +5,103 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.common.BadRecord;
-import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.kafka.TopicPositions;
-import dev.flinkmysql.common.letters.DeadLetter;
-import dev.flinkmysql.common.letters.MessageBatch;
-import dev.flinkmysql.common.letters.MessageRow;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.values.Literals;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.ValueRule;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.BitSet;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.Chars;
+import net.jqwik.api.constraints.StringLength;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.junit.jupiter.api.Test;
 
-/** A staged batch reads back the same, also after the table or the release has changed. */
+/** A staged batch reads back the same, also if an earlier release has written it. */
 class BatchCodecTest {
   private static final Message ORIGIN = new Message("topic", 1, 2, null);
+  private static final Column AT =
+      new Column("at", "timestamp", "timestamp", true, null, null, 0, 0, 0, null, "");
+  private static final Table TABLE =
+      new Table(new TableName("db", "t"), "InnoDB", List.of(AT), List.of());
+  private static final OlderBatches OLDER =
+      new OlderBatches(
+          new Target(MySql.of("jdbc:mysql://localhost/db", "u", ""), TABLE, List.of(AT)),
+          ValueRule.JAVA);
 
   @Property(seed = "4", tries = 300)
   void batches(
       @ForAll("values") Object first,
       @ForAll("values") Object second,
       @ForAll byte[] raw,
+      @ForAll @StringLength(max = 900) @Chars({'a', ','}) String text,
       @ForAll String reason,
       @ForAll boolean fromKafka) {
-    List<Column> columns = List.of(column("a", "int"), column("金额", "text"));
-    MessageBatch records = new MessageBatch(10);
-    records.add(
-        new MessageRow(
-            new Object[] {first, second}, new Message("other", 3, Long.MAX_VALUE, raw, raw)));
-    records.add(new MessageRow(new Object[] {second, first}, ORIGIN));
-    records.add(new MessageRow(new Object[] {first, first}, ORIGIN));
-    records.add(new DeadLetter(new Message("topic", 0, 0, raw, null), reason));
+    byte[] withCommas = text.getBytes(UTF_8);
+    List<InputRow> rows =
+        List.of(
+            new InputRow(
+                false,
+                new Object[] {first, second},
+                new Message("other", 3, Long.MAX_VALUE, raw, raw)),
+            new InputRow(true, new Object[] {second, first}, ORIGIN),
+            new InputRow(false, new Object[] {first, first}, null),
+            new InputRow(
+                false, new Object[] {first, text}, new Message("topic", -1, 0, withCommas)),
+            new InputRow(
+                false, new Object[] {first, text}, new Message("topic", -1, 1, withCommas)));
+    List<DeadLetter> letters =
+        List.of(new DeadLetter(new Message("topic", 0, 0, raw, null), reason));
     TopicPositions reached = fromKafka ? new TopicPositions("id", Map.of(1, 3L)) : null;
-    SinkBatch batch =
-        new SinkBatch(
-            columns,
-            BitSet.valueOf(new long[] {raw.length % 4}),
-            records,
-            BitSet.valueOf(raw),
-            reached);
+    SinkBatch batch = new SinkBatch(new Batch(List.of("a", "金额"), rows, letters), reached);
 
-    SinkBatch decoded = new BatchCodec(columns).decode(BatchCodec.encode(batch));
+    SinkBatch decoded = BatchCodec.decode(BatchCodec.encode(batch), OLDER);
 
-    assertThat(decoded.records().rows()).usingRecursiveComparison().isEqualTo(records.rows());
-    assertThat(decoded.records().deadLetters())
-        .usingRecursiveComparison()
-        .isEqualTo(records.deadLetters());
-    assertThat(decoded.columns()).isEqualTo(columns);
-    assertThat(decoded.fields()).isEqualTo(batch.fields());
-    assertThat(decoded.deletes()).isEqualTo(batch.deletes());
-    assertThat(decoded.reached()).isEqualTo(reached);
+    assertThat(decoded).usingRecursiveComparison().isEqualTo(batch);
   }
 
+  /** Each message holds 37 random bits, and would take 21 bytes if whole ones were compressed. */
   @Test
-  void aStagedBatchOutlivesNewAndMovedColumnsButNotRemovedOnes() {
-    MessageBatch records = new MessageBatch(1);
-    records.add(new MessageRow(new Object[] {1L, "x"}, ORIGIN));
-    List<Column> before = List.of(column("a", "int"), column("b", "text"));
-    byte[] staged =
-        BatchCodec.encode(
-            new SinkBatch(before, BitSet.valueOf(new long[] {1}), records, new BitSet(), null));
+  void ordinaryJsonTakesLittleMoreThanItsInformation() {
+    Random random = new Random(1);
+    List<InputRow> rows = new ArrayList<>();
+    for (int n = 0; n < 10_000; n++) {
+      String json =
+          "{\"id\": %s, \"customer\": \"c-%s\", \"amount\": %s, \"at\": \"%s\"}"
+              .formatted(
+                  n,
+                  random.nextInt(100_000),
+                  random.nextInt(1_000_000),
+                  Instant.ofEpochMilli(n * 37L));
+      rows.add(
+          new InputRow(false, new Object[0], new Message("orders", 0, n, json.getBytes(UTF_8))));
+    }
 
-    SinkBatch decoded =
-        new BatchCodec(List.of(column("B", "char"), column("c", "int"), column("a", "int")))
-            .decode(staged);
-
-    assertThat(decoded.records().rows().get(0).values()).containsExactly("x", Literals.DEFAULT, 1L);
-    assertThat(decoded.columns()).map(Column::dataType).containsExactly("text", "int", "int");
-    assertThat(decoded.fields().stream()).containsExactly(2);
-    assertThatThrownBy(() -> new BatchCodec(before.subList(0, 1)).decode(staged))
-        .isInstanceOf(Fatal.class)
-        .hasMessageContaining("the column b");
-  }
-
-  @Test
-  void aColumnForWhichNoStagedRowHasAValueMayBeLeftOut() {
-    MessageBatch records = new MessageBatch(1);
-    records.add(new MessageRow(new Object[] {Literals.DEFAULT, 1L}, ORIGIN));
-    List<Column> before = List.of(column("my_row_id", "bigint"), column("a", "int"));
-    byte[] staged =
-        BatchCodec.encode(
-            new SinkBatch(before, BitSet.valueOf(new long[] {1}), records, new BitSet(), null));
-
-    SinkBatch decoded = new BatchCodec(before.subList(1, 2)).decode(staged);
-
-    assertThat(decoded.records().rows().get(0).values()).containsExactly(1L);
+    assertThat(BatchCodec.encode(new SinkBatch(new Batch(List.of(), rows), null)).length)
+        .isLessThan(80_000);
   }
 
   @Test
@@ -118,47 +119,67 @@ class BatchCodecTest {
     out.writeLong(0);
     out.writeByte(0);
     out.writeInt(0);
-    Column at = column("at", "timestamp");
 
-    SinkBatch decoded = new BatchCodec(List.of(at)).decode(out.getCopyOfBuffer());
+    Object value =
+        BatchCodec.decode(out.getCopyOfBuffer(), OLDER).records().rows().get(0).values()[0];
 
-    assertThat(decoded.columns()).as("to be converted again").doesNotContain(at);
-    assertThat(decoded.fields().get(0)).as("never to be rounded").isTrue();
-    assertThat(ColumnValues.convert(at, decoded.records().rows().get(0).values()[0]))
-        .isEqualTo(ColumnValues.convert(at, Instant.parse("2026-01-02T03:04:00Z")));
+    assertThat(value).as("never to be rounded").isInstanceOf(JsonValue.class);
+    assertThat(ColumnValues.convert(AT, value))
+        .isEqualTo(ColumnValues.convert(AT, Instant.parse("2026-01-02T03:04:00Z")));
+  }
+
+  /** The bytes are those that version 1.0.0 stages. */
+  @Test
+  void format3KnowsWhichColumnsHoldFields() {
+    SinkBatch decoded =
+        BatchCodec.decode(
+            Base64.getDecoder()
+                .decode(
+                    "AAAAAwEAAmlkAAAAAQAAAAEAAAAAAAAAA3gBY2BgYGJgTctMzUlhYE9JTc7MTcxhZWBg4IGyNSx1jDQZgQIIwAlkMoHUMBoAMQNHcn5uQWlJKnn6QcYysYMINpCJtXAmE8MvkB2sJfkFmckgKSAGASYGBrgaVOUgWSRVIB4uExiYyzMqwRYyAQBZxxwo"),
+            OLDER);
+
+    Object[] values = {new JsonValue(JsonValue.Kind.NESTED, "1.25"), new BigDecimal("2.50")};
+    assertThat(decoded)
+        .usingRecursiveComparison()
+        .isEqualTo(
+            new SinkBatch(
+                new Batch(
+                    List.of("field", "computed"),
+                    List.of(new InputRow(false, values, ORIGIN), new InputRow(true, values, null)),
+                    List.of(new DeadLetter(ORIGIN, "why"))),
+                new TopicPositions("id", Map.of(1, 3L))));
   }
 
   @Test
   void aDamagedBatchIsNotTakenForRows() {
-    List<Column> columns = List.of(column("a", "int"));
-    MessageBatch records = new MessageBatch(1);
-    records.add(new MessageRow(new Object[] {1L}, ORIGIN));
-    byte[] staged =
-        BatchCodec.encode(new SinkBatch(columns, new BitSet(), records, new BitSet(), null));
+    List<InputRow> rows = List.of(new InputRow(false, new Object[] {1L}, ORIGIN));
+    byte[] staged = BatchCodec.encode(new SinkBatch(new Batch(List.of("a"), rows), null));
     staged[staged.length - 8] ^= 1;
 
-    assertThatThrownBy(() -> new BatchCodec(columns).decode(staged))
+    assertThatThrownBy(() -> BatchCodec.decode(staged, OLDER))
         .isInstanceOf(UncheckedIOException.class);
   }
 
   @Test
   void aBatchOfANewerReleaseIsRefused() {
-    assertThatThrownBy(() -> new BatchCodec(List.of()).decode(new byte[] {0, 0, 0, 4}))
+    assertThatThrownBy(() -> BatchCodec.decode(new byte[] {0, 0, 0, 5}, OLDER))
         .hasMessageContaining("Run the newer release");
-  }
-
-  private static Column column(String name, String type) {
-    return new Column(name, type, type, true, "utf8mb4", null, 1, 2, 0, "it's", "extra");
   }
 
   @Provide
   Arbitrary<Object> values() {
+    Arbitrary<Instant> instants = Arbitraries.longs().map(nanos -> Instant.ofEpochSecond(0, nanos));
     return Arbitraries.<Object>oneOf(
             Arbitraries.just(Literals.DEFAULT),
             Arbitraries.longs(),
             Arbitraries.doubles(),
             Arbitraries.bigDecimals().ofScale(30),
             Arbitraries.strings().map(text -> text + "😀"),
+            Arbitraries.strings().map(text -> text + "😀".charAt(0)),
+            Arbitraries.strings().map(text -> new JsonValue(JsonValue.Kind.STRING, text)),
+            instants,
+            instants.map(time -> LocalDateTime.ofInstant(time, ZoneOffset.UTC)),
+            Arbitraries.longs().map(Duration::ofNanos),
             Arbitraries.bytes().array(byte[].class))
         .injectNull(0.1);
   }

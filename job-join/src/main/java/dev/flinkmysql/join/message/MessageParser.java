@@ -5,7 +5,7 @@ import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.json.JsonObject;
 import dev.flinkmysql.common.kafka.JsonFields.Mapper;
 import dev.flinkmysql.common.kafka.Message;
-import dev.flinkmysql.common.letters.DeadLetter;
+import dev.flinkmysql.common.write.DeadLetter;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.typeinfo.Types;

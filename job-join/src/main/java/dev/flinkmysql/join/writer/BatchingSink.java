@@ -1,8 +1,8 @@
 package dev.flinkmysql.join.writer;
 
-import dev.flinkmysql.common.letters.DeadLetter;
 import dev.flinkmysql.common.letters.MessageInsert;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.write.DeadLetter;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,9 +1,9 @@
 package dev.flinkmysql.join.writer;
 
 import dev.flinkmysql.common.Progress;
-import dev.flinkmysql.common.letters.DeadLetter;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.write.DeadLetter;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -2,9 +2,9 @@ package dev.flinkmysql.sql.kafka;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.BadMessageHandler;
-import dev.flinkmysql.common.letters.DeadLetter;
 import dev.flinkmysql.common.letters.DeadLetterWriter;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.write.DeadLetter;
 import org.jspecify.annotations.Nullable;
 
 /**

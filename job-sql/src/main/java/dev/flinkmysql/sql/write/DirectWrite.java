@@ -102,7 +102,7 @@ final class DirectWrite {
     }
     Table now = watch.current(connection);
     if (!now.equals(target.table())) {
-      requireFit(watch.written(now, planned), batch);
+      requireFit(watch.written(now, Column.names(planned)), batch);
     }
     try {
       new BatchInsert(now.name(), planned, List.of())

@@ -3,9 +3,12 @@ package dev.flinkmysql.sql.write;
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import java.sql.SQLException;
+import java.util.List;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +18,12 @@ final class Rejections {
 
   static @Nullable Object[] valuesOrStop(InsertTarget target, RowData row) {
     try {
-      return target.values(row);
+      @Nullable Object[] values = target.values(row);
+      List<Column> columns = target.columns();
+      for (int i = 0; i < values.length; i++) {
+        values[i] = ValueRule.SQL.convert(columns.get(i), values[i]);
+      }
+      return values;
     } catch (BadRecord bad) {
       throw new Fatal(
           "A row does not fit %s: %s. Change the query or the column."

@@ -1,4 +1,4 @@
-package dev.flinkmysql.common.letters;
+package dev.flinkmysql.common.write;
 
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.Progress;

@@ -1,4 +1,4 @@
-package dev.flinkmysql.common.letters;
+package dev.flinkmysql.common.write;
 
 import dev.flinkmysql.common.kafka.Message;
 import java.util.Arrays;
