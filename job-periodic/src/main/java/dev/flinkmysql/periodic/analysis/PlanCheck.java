@@ -34,11 +34,11 @@ record PlanCheck(StreamExecutionEnvironment env) implements Runnable {
 
   @Override
   public void run() {
-    List<Transformation<?>> awaited = new ArrayList<>();
+    List<Transformation<?>> beforeReplaceTarget = new ArrayList<>();
     for (Transformation<?> step : env.getTransformations()) {
       if (step instanceof SinkTransformation<?, ?> sink && sink.getSink() instanceof ReplaceSink) {
         refuseWatermarkAssigners(step);
-        awaited.addAll(upstream(step));
+        beforeReplaceTarget.addAll(upstream(step));
       }
     }
     for (Transformation<?> step : env.getTransformations()) {
@@ -51,7 +51,7 @@ record PlanCheck(StreamExecutionEnvironment env) implements Runnable {
       }
       refuseWatermarkAssigners(step);
       // A round waits until its watermark reaches replaceTarget, so no window on that way loses it.
-      if (!awaited.contains(step)) {
+      if (!beforeReplaceTarget.contains(step)) {
         refuseLostRounds(step);
       }
     }

@@ -109,7 +109,7 @@ public final class ColumnLog {
         });
   }
 
-  /** The statement that lets these columns be copied. After a later change it matches no row. */
+  /** The statement that lets these columns be copied. It matches no row once they change again. */
   public String approval(TableName target, List<String> columns) {
     return "UPDATE %s SET decision = 'copy' WHERE target_table = %s AND revision = %s AND column_name IN (%s);"
         .formatted(

@@ -16,7 +16,7 @@ import org.apache.flink.annotation.Internal;
 /**
  * An existing target, with all that decides whether the job may write to it.
  *
- * @param marked whether its comment says that a periodic job created it
+ * @param marked whether the table's comment says that a periodic job created it
  * @param createdAt its time of creation, which MySQL also renews at an ALTER
  */
 @Internal

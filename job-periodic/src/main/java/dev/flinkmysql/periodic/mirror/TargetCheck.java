@@ -20,11 +20,13 @@ import dev.flinkmysql.periodic.schema.Selection;
 import dev.flinkmysql.periodic.schema.SourceTable;
 import dev.flinkmysql.periodic.schema.TableDdl;
 import dev.flinkmysql.periodic.schema.TargetFit;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.flink.util.function.FunctionWithException;
 
 /**
  * Checks whether the job may write to one target and whether that fits its source. It then creates
@@ -222,23 +224,19 @@ record TargetCheck(
       return false;
     }
     String hash = RowHash.of(shared);
-    String sample =
-        "SELECT %s%s AS `(hash)` FROM %s LIMIT %s"
-            .formatted(
-                key == null ? "" : key.select() + ", ", hash, table.name().sql(), SAMPLE_ROWS);
+    String firstRows =
+        "SELECT %s, %s AS `(hash)` FROM %s LIMIT %s"
+            .formatted(key == null ? "NULL" : key.select(), hash, table.name().sql(), SAMPLE_ROWS);
     List<Key> keys = new ArrayList<>();
-    Set<String> hashes = new HashSet<>();
-    endpoints
-        .target()
-        .check(
-            c ->
-                Sql.query(
-                    c,
-                    sample,
-                    row ->
-                        hashes.add("'" + row.getString("(hash)") + "'")
-                            && key != null
-                            && keys.add(key.read(row))));
+    FunctionWithException<ResultSet, String, SQLException> keyAndHash =
+        row -> {
+          if (key != null) {
+            keys.add(key.read(row));
+          }
+          return "'" + row.getString("(hash)") + "'";
+        };
+    Set<String> hashes =
+        Set.copyOf(endpoints.target().check(c -> Sql.query(c, firstRows, keyAndHash)));
     if (hashes.isEmpty()) {
       return true;
     }
@@ -249,11 +247,8 @@ record TargetCheck(
                 source.from(),
                 key == null ? "TRUE" : key.among(keys),
                 String.join(",", hashes));
-    return 2
-            * source
-                .endpoint(endpoints)
-                .check(c -> Sql.query(c, inSource, row -> row.getLong(1)))
-                .get(0)
-        > hashes.size();
+    long equal =
+        source.endpoint(endpoints).check(c -> Sql.query(c, inSource, r -> r.getLong(1))).get(0);
+    return 2 * equal > hashes.size();
   }
 }

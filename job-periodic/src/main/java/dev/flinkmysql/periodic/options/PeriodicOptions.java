@@ -167,7 +167,7 @@ public final class PeriodicOptions {
   private PeriodicOptions() {}
 
   /**
-   * Connects to both, to learn which servers they are.
+   * Connects to the source and the target, to learn which servers they are.
    *
    * @param foreignKeys whether the target's server checks foreign keys
    */
@@ -191,7 +191,6 @@ public final class PeriodicOptions {
   }
 
   private static MySql target(Options options) {
-
     MySql source = MySql.from(options);
     String username = options.find(TARGET_USERNAME).orElse(null);
     String password = options.find(TARGET_PASSWORD).orElse(null);
@@ -217,6 +216,7 @@ public final class PeriodicOptions {
         options.get(CURSOR_OVERLAP));
   }
 
+  /** An embedded run resumes only from the state of a run for which these values were the same. */
   public static List<?> identity(Options options) {
     return List.of(
         source(options),

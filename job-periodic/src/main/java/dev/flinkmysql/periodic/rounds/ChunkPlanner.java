@@ -60,7 +60,7 @@ final class ChunkPlanner {
       out.add(KeyRange.above(null), Chunk.EVERY_ROW, 0);
       return;
     }
-    Chunks chunks = new Chunks(tables.source().name().sql(), key, out);
+    TableChunks chunks = new TableChunks(tables.source().name().sql(), key, out);
     Slices lap = slices.get(tables);
     if (lap == null || tables.source().cursor() == null) {
       long rows = chunks.cover(KeyRange.above(null), Long.MAX_VALUE).rows();
@@ -81,12 +81,12 @@ final class ChunkPlanner {
    * MySQL finds each bound by walking the key's index, so sparse keys give full chunks too. Rows
    * that source.where leaves out count here, which bounds the work of every query.
    */
-  private final class Chunks implements Slices.Cutter {
+  private final class TableChunks implements Slices.Chunks {
     private final String table;
     private final TableKey key;
     private final Output out;
 
-    Chunks(String table, TableKey key, Output out) {
+    TableChunks(String table, TableKey key, Output out) {
       this.table = table;
       this.key = key;
       this.out = out;

@@ -18,15 +18,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Slices {
 
-  /** The table, as far as slicing needs it. */
-  interface Cutter {
+  /** Makes the chunks of one table. */
+  interface Chunks {
     boolean hasRows(KeyRange range);
 
     /** Makes chunks of the range from its start, until it ends or they hold {@code maxRows}. */
     Covered cover(KeyRange range, long maxRows) throws InterruptedException;
   }
 
-  /** How far chunks reached (null: past the last key), and the rows in them. */
+  /** The key up to which the chunks reach, or null for the end of the table, and their rows. */
   record Covered(@Nullable Key upTo, long rows) {}
 
   private record Reached(long lap, @Nullable Key upTo) {}
@@ -52,7 +52,7 @@ final class Slices {
     return next;
   }
 
-  void coverNext(Cutter table) throws InterruptedException {
+  void coverNext(Chunks table) throws InterruptedException {
     long share = Math.max(leastRows, (rowsInLastLap + rounds - 1) / rounds);
     Covered slice = new Covered(next, 0);
     boolean atEnd = false;

@@ -1,5 +1,8 @@
 package dev.flinkmysql.periodic.schema;
 
+import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_LOCK_WAIT_TIMEOUT;
+import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_TOO_BIG_ROWSIZE;
+
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
@@ -14,24 +17,21 @@ import org.apache.flink.annotation.Internal;
 
 /**
  * Makes a target that the job created follow its source. Each ALTER is atomic, and the next round
- * compares every row, so a kill at any moment is safe. No row is deleted to make way for an ALTER:
- * MySQL cannot do both in one step, so an ALTER that failed would leave the table empty.
+ * compares every row, so a kill at any moment is safe. The job never deletes rows so that an ALTER
+ * can succeed. MySQL cannot do both in one step, so a failed ALTER would leave an empty table.
  */
 @Internal
 public final class Alteration {
   /** Rebuilding a large table takes far longer than any query of a round. */
   private static final int TIMEOUT_MILLIS = 6 * 3_600_000;
 
-  /** Whoever reads the table queues up behind an ALTER that waits for a long transaction. */
+  /** The wait is short, because all readers of the table queue up behind an ALTER that waits. */
   private static final int LOCK_WAIT_SECONDS = 5;
-
-  private static final int LOCK_WAIT_TIMEOUT = 1205;
-  private static final int ROW_TOO_LARGE = 1118;
 
   private Alteration() {}
 
   /**
-   * If the table stays as it is, returns MySQL's reason and what to run ahead of the ALTER.
+   * Alters the target. If MySQL refuses that, returns its reason and what the user must do first.
    *
    * @param keepRows whether the table holds rows that the source cannot give again
    */
@@ -51,14 +51,14 @@ public final class Alteration {
       } else {
         // Old values need not fit the new type: the source has others, and the round copies them.
         Sql.execute(connection, "SET sql_mode = " + RawFormat.LAX_MODE);
-        convertOrRemake(connection, fit);
+        convertOrReplace(connection, fit);
       }
     } catch (SQLException e) {
-      if (Endpoint.isOutage(e) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
+      if (Endpoint.isOutage(e) && e.getErrorCode() != ER_LOCK_WAIT_TIMEOUT) {
         throw e;
       }
       boolean rowsDoNotFit =
-          !keepRows && SqlErrors.isFaultOfRow(e) && e.getErrorCode() != ROW_TOO_LARGE;
+          !keepRows && SqlErrors.isFaultOfRow(e) && e.getErrorCode() != ER_TOO_BIG_ROWSIZE;
       reason =
           Optional.of(
               (Privilege.isDenied(e) ? "the account lacks ALTER" : e.getMessage())
@@ -73,7 +73,7 @@ public final class Alteration {
   }
 
   /** Converts the values. If that fails, gives up the values of the changed columns. */
-  private static void convertOrRemake(Connection connection, TargetFit fit) throws SQLException {
+  private static void convertOrReplace(Connection connection, TargetFit fit) throws SQLException {
     try {
       execute(connection, fit.alter());
     } catch (SQLException e) {

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 
-/** Whether one column can stand in for another. */
+/** Compares the type of a target's column with the type of its source's column. */
 @Internal
 public final class ColumnFit {
   private static final List<String> INTEGERS =
@@ -13,7 +13,7 @@ public final class ColumnFit {
 
   private ColumnFit() {}
 
-  /** A key column must, or a range of keys would hold other rows on each side. */
+  /** Key columns must sort alike, or a range of keys would hold other rows on each side. */
   public static boolean sortsAlike(Column source, Column target) {
     return type(source).equals(type(target))
         && Objects.equals(source.collation(), target.collation());
@@ -29,9 +29,7 @@ public final class ColumnFit {
         && (type(source).equals(type(target)) || isWider(target, source));
   }
 
-  /**
-   * Whether the target takes every value of the source, if in another spelling, as 1.50 for 1.5.
-   */
+  /** Whether the target takes every value of the source, though it may give back 1.50 for 1.5. */
   public static boolean holdsValues(Column target, Column source) {
     String types = source.dataType() + " " + target.dataType();
     boolean wider;
@@ -62,14 +60,15 @@ public final class ColumnFit {
     } else if (types.equals("decimal decimal")) {
       return target.scale() == source.scale() && target.precision() >= source.precision();
     } else if (types.matches("(var)?char \\w*text")) {
-      return target.length() >= 4 * source.length(); // Bytes against characters.
+      // A TEXT's length counts bytes, and a character takes up to four.
+      return target.length() >= 4 * source.length();
     }
     return types.matches(
             "(var)?char varchar|\\w*text \\w*text|(\\w*binary|\\w*blob) (varbinary|\\w*blob)")
         && target.length() >= source.length();
   }
 
-  /** Without an integer's display width, which means nothing unless zeros fill it. */
+  /** The type without an integer's display width, which matters only with ZEROFILL. */
   private static String type(Column column) {
     return column.columnType().replaceFirst("^(\\w*int)\\(\\d+\\)( unsigned)?$", "$1$2");
   }

@@ -27,7 +27,7 @@ public final class Definitions {
 
   private Definitions() {}
 
-  /** Those of the tables that exist, under the names given. */
+  /** Those of the tables that exist. Each keeps the spelling that it has in {@code names}. */
   public static Map<TableName, Table> read(
       Connection connection, Servers.Pinned server, List<TableName> names) throws SQLException {
     Map<TableName, Table> all = server.byName();
@@ -73,16 +73,13 @@ public final class Definitions {
       Connection connection, Servers.Pinned server, List<Table> tables) throws SQLException {
     List<Table> found = new ArrayList<>();
     for (String database : tables.stream().map(t -> t.name().database()).distinct().toList()) {
+      // A row with an empty name stands for the database's default.
+      String sql =
+          "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND %s UNION"
+              + " SELECT '' FROM information_schema.schemata WHERE schema_name = ? AND default_encryption = 'YES'";
       Map<TableName, Boolean> names = server.byName();
-      Sql.query(
-              connection,
-              "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND "
-                  + ENCRYPTED
-                  + " UNION SELECT '' FROM information_schema.schemata WHERE schema_name = ? AND default_encryption = 'YES'",
-              row -> new TableName(database, row.getString(1)),
-              database,
-              database)
-          .forEach(name -> names.put(name, true));
+      Sql.query(connection, sql.formatted(ENCRYPTED), row -> row.getString(1), database, database)
+          .forEach(name -> names.put(new TableName(database, name), true));
       tables.stream()
           .filter(t -> t.name().database().equals(database))
           .filter(t -> isView(t) ? !names.isEmpty() : names.containsKey(t.name()))

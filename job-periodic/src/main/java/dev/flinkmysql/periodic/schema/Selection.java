@@ -189,8 +189,8 @@ public final class Selection implements Serializable {
                 .formatted(column.sql(), name));
       }
     }
-    if (key != null) {
-      causes.check(() -> checkCursor(table));
+    if (key != null && cursorColumn != null) {
+      causes.check(() -> table.column(cursorColumn).ifPresent(c -> checkCursor(table, c)));
     }
     List<String> where = new ArrayList<>();
     for (Map.Entry<String, String> condition : conditions.entrySet()) {
@@ -287,11 +287,7 @@ public final class Selection implements Serializable {
         .anyMatch(name -> name.replace('.', '_').equalsIgnoreCase(bare));
   }
 
-  private void checkCursor(Table table) {
-    Column column = cursorColumn == null ? null : table.column(cursorColumn).orElse(null);
-    if (column == null) {
-      return;
-    }
+  private static void checkCursor(Table table, Column column) {
     if (!column.dataType().matches("timestamp|datetime")) {
       throw new Refusal(
           "cursor.column must be a TIMESTAMP or DATETIME, and %s of %s is %s."

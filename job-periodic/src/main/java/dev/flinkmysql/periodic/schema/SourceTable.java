@@ -50,9 +50,9 @@ public record SourceTable(
   }
 
   /**
-   * With an expression in place of each column. MySQL merges a derived table into the outer query,
-   * so indexes serve. The LIMIT prevents that for a view, whose expressions take exactly their
-   * declared types only when they are stored.
+   * Like {@link #from()}, with an expression in place of each column. MySQL merges a derived table
+   * into the outer query, so it can use indexes. The LIMIT prevents that for a view, whose
+   * expressions take exactly their declared types only when they are stored.
    */
   public String from(BiFunction<Column, String, String> expression) {
     String rows = name().sql() + (where == null ? "" : " WHERE " + where);

@@ -18,11 +18,12 @@ import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 
 /**
- * Spells a table's columns and indexes as its mirror has them. Further unique keys become plain
+ * Writes the definitions of a target's columns and indexes. Further unique keys become plain
  * indexes, and generated columns plain columns, since a computed value may depend on the time zone
  * or on an excluded column. Constraints, partitions and indexes on expressions are left out.
  *
- * @param lines of SHOW CREATE TABLE. None for a view, or an account with privileges on columns only
+ * @param lines the lines of SHOW CREATE TABLE. There are none for a view, or if the account has
+ *     privileges only on columns.
  */
 @Internal
 public record TableDdl(SourceTable table, List<String> lines) {
@@ -60,7 +61,8 @@ public record TableDdl(SourceTable table, List<String> lines) {
   }
 
   /**
-   * With its default and comment. The collation is spelt out, as the target's default may differ.
+   * The column's definition with its default and comment. It always names the collation, because
+   * the target's default collation may differ.
    */
   String column(Column column) {
     String start = column.sql() + " " + column.columnType();
@@ -102,7 +104,7 @@ public record TableDdl(SourceTable table, List<String> lines) {
         .toList();
   }
 
-  /** What decides whether values arrive unchanged. */
+  /** The parts of a column's definition that decide whether values arrive unchanged. */
   public static String bare(Column column) {
     return column.sql()
         + " "

@@ -26,7 +26,9 @@ public record TablePair(SourceTable source, Table target, List<Layout> assumed)
     }
   }
 
-  /** Only for bytes in flight: no checkpoint holds them. */
+  /**
+   * These bytes only travel between tasks. No checkpoint holds them, so their format may change.
+   */
   public static TablePair fromBytes(byte[] bytes) {
     try {
       return InstantiationUtil.deserializeObject(bytes, TablePair.class.getClassLoader());

@@ -21,23 +21,26 @@ public final class TargetFit {
   private final Table target;
   private final List<String> problems = new ArrayList<>();
 
-  /** The clauses that keep values, and those that make each changed column anew instead. */
-  private final List<String> keeping = new ArrayList<>();
+  /** The clauses of {@link #alter}, which converts the values of each changed column. */
+  private final List<String> converting = new ArrayList<>();
 
-  private final List<String> remaking = new ArrayList<>();
-  private final List<Column> remadeInTarget = new ArrayList<>();
-  private final List<Column> remadeInSource = new ArrayList<>();
+  /** The clauses of {@link #alterAnew}, which drops each changed column and adds it again. */
+  private final List<String> replacing = new ArrayList<>();
+
+  private final List<Column> oldColumns = new ArrayList<>();
+  private final List<Column> newColumns = new ArrayList<>();
   private final List<Column> added = new ArrayList<>();
   private final Map<String, String> newNames = new HashMap<>();
   private boolean losesValues;
-  private boolean usersColumn;
+  private boolean dropsUsersColumn;
 
   /**
-   * Compares the two.
+   * Compares the source that {@code ddl} describes with its target.
    *
    * @param former the names of the columns that were mirrored until now, in their order
    * @param unwanted the target's columns that hold values which are now excluded
-   * @param own for a target that the job created, which follows its source in every detail
+   * @param own the definition of a target that the job created, which must follow its source in
+   *     every detail. It is null for any other target.
    * @param generatesKeys whether the target's server gives every table without a primary key one
    */
   public TargetFit(
@@ -50,14 +53,14 @@ public final class TargetFit {
     this.ddl = ddl;
     this.source = ddl.table();
     this.target = target;
-    List<Column> left = new ArrayList<>(target.columns());
-    source.columns().forEach(column -> target.column(column.name()).ifPresent(left::remove));
+    List<Column> unmatched = new ArrayList<>(target.columns());
+    source.columns().forEach(column -> target.column(column.name()).ifPresent(unmatched::remove));
     for (int i = 0; i < source.columns().size(); i++) {
-      compareColumn(i, former, left, own);
+      compareColumn(i, former, unmatched, own);
     }
     boolean keepsGeneratedKey =
-        generatesKeys && source.key() == null && left.removeIf(TargetFit::isGeneratedKey);
-    for (Column column : left) {
+        generatesKeys && source.key() == null && unmatched.removeIf(TargetFit::isGeneratedKey);
+    for (Column column : unmatched) {
       if (unwanted.contains(column)) {
         drop(column, "it still has the excluded column " + column.sql());
       } else if (former.stream().anyMatch(column.name()::equalsIgnoreCase)
@@ -67,9 +70,9 @@ public final class TargetFit {
         drop(column, "it has the generated key " + column.sql());
       } else if (column.required()) {
         problems.add("its own column " + column.sql() + " has no default");
-        // Not by the job's hand: these values are the user's.
-        keeping.add("DROP " + column.sql());
-        usersColumn = true;
+        // These values are the user's, so the job prints this statement and never runs it.
+        converting.add("DROP " + column.sql());
+        dropsUsersColumn = true;
       }
     }
     if (!keepsGeneratedKey) {
@@ -81,7 +84,7 @@ public final class TargetFit {
   public void encrypt() {
     problems.add(
         "it is not encrypted like its source, which only --target.plain-text allow accepts");
-    both("ENCRYPTION = 'Y'");
+    addClause("ENCRYPTION = 'Y'");
   }
 
   /** Whether the target would reject, change, misplace or wrongly keep a value. */
@@ -91,7 +94,7 @@ public final class TargetFit {
 
   /** Whether there is something to alter, and all of it concerns mirrored columns. */
   public boolean canFollow() {
-    return !keeping.isEmpty() && !usersColumn;
+    return !converting.isEmpty() && !dropsUsersColumn;
   }
 
   /** Whether {@link #alter} could drop, round or misplace a value that no round writes again. */
@@ -104,17 +107,20 @@ public final class TargetFit {
         .formatted(target.name(), source.name(), String.join("; ", problems));
   }
 
-  /** Converts the values that are there. */
+  /** The statement that converts the values of each changed column. */
   public String alter() {
-    List<String> clauses = new ArrayList<>(keeping);
+    List<String> clauses = new ArrayList<>(converting);
     addIndexes(clauses, added, index -> false);
     return statement(clauses);
   }
 
-  /** Drops each changed column with its indexes, and adds it again, for the next round to fill. */
+  /**
+   * The statement that drops each changed column with its indexes, and adds it again. The next
+   * round fills it. An index on an expression may use any column, so it is dropped too.
+   */
   public String alterAnew() {
-    List<String> clauses = new ArrayList<>(remaking);
-    Predicate<Index> dropped = index -> index.columns().contains("") || isOn(index, remadeInTarget);
+    List<String> clauses = new ArrayList<>(replacing);
+    Predicate<Index> dropped = index -> index.columns().contains("") || isOn(index, oldColumns);
     target.indexes().stream()
         .filter(dropped)
         .forEach(index -> clauses.add("DROP KEY " + Sql.quote(index.name())));
@@ -126,12 +132,12 @@ public final class TargetFit {
         clauses.add("ADD PRIMARY KEY " + TableDdl.parts(key.index()));
       }
     }
-    addIndexes(clauses, remadeInSource, dropped);
+    addIndexes(clauses, newColumns, dropped);
     return statement(clauses);
   }
 
   private void compareColumn(
-      int i, List<String> former, List<Column> left, @Nullable TableDdl own) {
+      int i, List<String> former, List<Column> unmatched, @Nullable TableDdl own) {
     Column column = source.columns().get(i);
     String place = i == 0 ? " FIRST" : " AFTER " + source.columns().get(i - 1).sql();
     String add = "ADD " + ddl.column(column) + place;
@@ -140,20 +146,20 @@ public final class TargetFit {
       problems.add("it lacks the column " + column.sql());
       // MySQL keeps no trace of a rename. A wrong guess only gives the next round more to write.
       other =
-          left.stream()
+          unmatched.stream()
               .filter(c -> i < former.size() && c.name().equalsIgnoreCase(former.get(i)))
               .filter(c -> source.whole().column(c.name()).isEmpty())
               .filter(c -> ColumnFit.sortsAlike(column, c))
               .findFirst()
               .orElse(null);
       if (other == null) {
-        keeping.add(add);
-        remaking.add(add);
+        converting.add(add);
+        replacing.add(add);
         added.add(column);
-        remadeInSource.add(column);
+        newColumns.add(column);
         return;
       }
-      left.remove(other);
+      unmatched.remove(other);
       newNames.put(other.name(), column.name());
     } else if (inKey(column) && !ColumnFit.sortsAlike(column, other)) {
       problems.add("its key column " + TableDdl.bare(other) + " differs in type or collation");
@@ -164,12 +170,12 @@ public final class TargetFit {
     }
     losesValues |=
         !other.name().equalsIgnoreCase(column.name()) || !ColumnFit.holdsValues(column, other);
-    keeping.add(
+    converting.add(
         (other.name().equals(column.name()) ? "MODIFY " : "CHANGE " + other.sql() + " ")
             + ddl.column(column));
-    remaking.add("DROP " + other.sql() + ", " + add);
-    remadeInTarget.add(other);
-    remadeInSource.add(column);
+    replacing.add("DROP " + other.sql() + ", " + add);
+    oldColumns.add(other);
+    newColumns.add(column);
   }
 
   private boolean spelledAlike(Column column, TableDdl own, Column other) {
@@ -180,8 +186,8 @@ public final class TargetFit {
 
   private void drop(Column column, String problem) {
     problems.add(problem);
-    both("DROP " + column.sql());
-    remadeInTarget.add(column);
+    addClause("DROP " + column.sql());
+    oldColumns.add(column);
     losesValues = true;
   }
 
@@ -192,9 +198,9 @@ public final class TargetFit {
     if (key == null) {
       if (own && primary != null && former.containsAll(primary.columns())) {
         problems.add("it has a primary key, and the source has none");
-        both("DROP PRIMARY KEY");
+        addClause("DROP PRIMARY KEY");
         if (generatesKeys) {
-          both("ADD my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY");
+          addClause("ADD my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY");
         }
       }
       return;
@@ -209,9 +215,9 @@ public final class TargetFit {
       problems.add("it lacks the key " + wanted);
     } else {
       problems.add("its primary key is " + TableDdl.parts(primary) + ", not " + wanted);
-      both("DROP PRIMARY KEY");
+      addClause("DROP PRIMARY KEY");
     }
-    both("ADD PRIMARY KEY " + wanted);
+    addClause("ADD PRIMARY KEY " + wanted);
   }
 
   private String partsOnceRenamed(Index index) {
@@ -222,7 +228,7 @@ public final class TargetFit {
     return TableDdl.parts(new Index(index.name(), true, index.type(), true, parts));
   }
 
-  /** The source's indexes on these columns, unless an index that stays has the name. */
+  /** Adds the source's indexes on these columns, unless an index that stays has the same name. */
   private void addIndexes(List<String> clauses, List<Column> columns, Predicate<Index> dropped) {
     ddl.indexes(
             index ->
@@ -246,9 +252,9 @@ public final class TargetFit {
     return key != null && key.columns().contains(column);
   }
 
-  private void both(String clause) {
-    keeping.add(clause);
-    remaking.add(clause);
+  private void addClause(String clause) {
+    converting.add(clause);
+    replacing.add(clause);
   }
 
   private String statement(List<String> clauses) {

@@ -55,7 +55,7 @@ class SlicesTest {
   }
 
   /** Whole numbers below {@link #KEYS} as keys. */
-  private static final class Table implements Slices.Cutter {
+  private static final class Table implements Slices.Chunks {
     final NavigableSet<Integer> rows = new TreeSet<>();
     final int[] lastChecked = new int[KEYS];
     int round;
