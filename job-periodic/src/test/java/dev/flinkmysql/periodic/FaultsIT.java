@@ -37,6 +37,9 @@ class FaultsIT {
   @Test
   void aCrashAmongSixteenThousandRowsOfOneTimestamp() throws SQLException {
     crashInMidRound("kill a TaskManager");
+
+    // The round starts again, and copies only the rows that the target still lacks.
+    assertThat(scenario.ledger("rows_read").number()).isLessThan(8_000);
   }
 
   @Tag(Tags.FAULTS)
