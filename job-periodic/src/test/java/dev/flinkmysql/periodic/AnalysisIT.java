@@ -190,6 +190,23 @@ class AnalysisIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aResultThatIsTooLargeForOneTransactionStopsTheJob() {
+    db.setGlobal("max_binlog_cache_size", 65536);
+    RunningJob job =
+        flink.start(
+            env -> {
+              Analysis analysis = analysis(env, "user");
+              analysis.replaceTarget(
+                  ids(analysis), "pad TEXT", id -> List.of("x".repeat(20_000)), "pad");
+            });
+
+    assertThat(job.awaitFailure()).hasMessageContaining("Raise max_binlog_cache_size");
+    assertThat(job.restarts()).isZero();
+    assertThat(db.count("result")).isZero();
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void aResultHasNoLimitOnItsRows() {
     scenario.addUsers(11, 210_000);
 

@@ -46,6 +46,24 @@ class StopsIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aTableWithNoKeyThatIsTooLargeForOneTransaction() {
+    db.execute(
+            "ALTER TABLE user DROP PRIMARY KEY, ADD pad TEXT",
+            "UPDATE user SET pad = REPEAT('a', 2000)")
+        .setGlobal("max_binlog_cache_size", 65536);
+
+    assertThat(flink.start(scenario.mirror()).awaitFailure())
+        .rootCause()
+        .hasMessageContaining("Raise max_binlog_cache_size");
+    assertThat(db.count("user_copy")).isZero();
+
+    db.setGlobal("max_binlog_cache_size", MEGABYTE);
+    flink.start(scenario.mirror());
+    scenario.awaitConverged();
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void aDecimalInsideJsonWhoseTextWouldChange() {
     db.execute(
         "ALTER TABLE user ADD doc JSON",

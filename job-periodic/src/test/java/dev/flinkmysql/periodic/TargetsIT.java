@@ -12,6 +12,8 @@ import dev.flinkmysql.testkit.Tags;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Targets as people have them: with foreign keys, unique keys and columns of their own. */
 @FlinkMySqlTest
@@ -72,6 +74,39 @@ class TargetsIT {
     start("--rounds=1", "--chunk.rows=10").awaitFinished();
 
     assertThat(target.table("user")).hasSameRowsAs(source.query("SELECT *, id FROM user"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UNIQUE", "KEY"})
+  void onlyNewRowsUseUpTheTargetsOwnIds(String index) {
+    createEmptyTargets();
+    target.execute("ALTER TABLE user ADD own INT AUTO_INCREMENT, ADD " + index + " (own)");
+    start("--rounds=1").awaitFinished();
+    source.execute("UPDATE user SET age = age + 1");
+    start("--rounds=1").awaitFinished();
+
+    from.addUsers(101, 101);
+    start("--rounds=1").awaitFinished();
+
+    assertThat(target.table("user")).hasSameRowsAs(source.query("SELECT *, id FROM user"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void atTheLimitOfTheTargetsOwnIdNoOtherRowIsTouched() {
+    createEmptyTargets();
+    target.execute("ALTER TABLE user ADD own TINYINT AUTO_INCREMENT UNIQUE");
+    from.addUsers(101, 127);
+    start("--rounds=1").awaitFinished();
+
+    from.addUsers(128, 128);
+    assertThat(start("--rounds=1").awaitFailure()).hasStackTraceContaining("has no id left");
+    assertThat(target.table("user"))
+        .hasSameRowsAs(source.query("SELECT *, id FROM user WHERE id < 128"));
+
+    target.execute("ALTER TABLE user MODIFY own INT AUTO_INCREMENT");
+    start("--rounds=1").awaitFinished();
+    assertThat(target.count("user")).isEqualTo(128);
   }
 
   @Test

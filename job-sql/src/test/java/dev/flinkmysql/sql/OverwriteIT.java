@@ -70,6 +70,34 @@ class OverwriteIT {
     assertThat(db.table("totals")).hasRows(row("same", 2, 0), row("more", 11, 1), row("new", 7, 0));
   }
 
+  /** On a schedule, a round that an outage has failed is tried again and again. */
+  @Test
+  void aResultThatIsTooLargeForOneTransactionStopsTheScriptAndNamesTheVariable(Flink flink) {
+    db.execute(
+        """
+        CREATE TABLE dst (id INT PRIMARY KEY, pad TEXT); CREATE TABLE src LIKE dst;
+        INSERT INTO src VALUES (1, REPEAT('x', 60000)), (2, REPEAT('y', 60000));
+        INSERT INTO dst VALUES (0, 'old')""");
+    db.setGlobal("max_binlog_cache_size", 65536);
+    Scripts scripts = new Scripts(flink, db);
+    String script = "USE CATALOG mysql; INSERT OVERWRITE dst SELECT * FROM src";
+
+    assertThat(scripts.failure(script, "--rounds=2", "--interval=50 ms"))
+        .contains("Raise max_binlog_cache_size");
+    assertThat(db.table("dst")).hasRows(row(0, "old"));
+
+    db.setGlobal("max_binlog_cache_size", 1 << 20);
+    // Group Replication refuses a large transaction with this number.
+    db.execute(
+        "CREATE TRIGGER refuse BEFORE INSERT ON dst FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 3100");
+    assertThat(scripts.failure(script, "--rounds=2", "--interval=50 ms"))
+        .contains("Raise group_replication_transaction_size_limit");
+
+    db.execute("DROP TRIGGER refuse");
+    scripts.run(script);
+    assertThat(db.table("dst")).hasSameRowsAs(db.table("src"));
+  }
+
   @Test
   @Tag(Tags.FAULTS)
   void survivesTheLossOfItsConnectionAndWritesToAnotherServer(Flink flink) throws SQLException {

@@ -19,7 +19,6 @@ import java.sql.SQLException;
 import java.sql.SQLIntegrityConstraintViolationException;
 import java.sql.SQLTransientException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -29,10 +28,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Makes a table equal to a set of rows, in one transaction. The rows first go to a TEMPORARY table,
  * so their number is not limited by the heap, the binary log gets only what differs, and a failure
- * or a kill leaves nothing behind. All calls use one connection; if it breaks, start over.
+ * or a kill leaves nothing behind. It serves one {@link ReplacingWriter}, on one connection.
  */
 @Internal
-public final class Replacement implements AutoCloseable {
+public final class Replacement {
   private static final String SERIAL = "`(row)`";
 
   /** The number of rows that the table now has, and the number written to get there. */
@@ -42,18 +41,33 @@ public final class Replacement implements AutoCloseable {
     }
   }
 
+  /** The work of the transaction that replaces the rows. */
+  @FunctionalInterface
+  public interface Transaction<T> {
+    T run(Connection connection, Replacement staged) throws SQLException;
+  }
+
   private final Connection connection;
   private final Table target;
-  private final List<Column> columns;
+  private final List<Column> columns = new ArrayList<>();
   private final Optional<Index> key;
   private final TableName stage;
 
-  private Replacement(Connection connection, Table target, List<Column> columns) {
+  /** Reads the table's definition as it is now, and creates the temporary table to match. */
+  Replacement(Connection connection, TableName name, List<String> names) throws SQLException {
     this.connection = connection;
-    this.target = target;
-    this.columns = columns;
-    key = key(target, columns);
-    stage = target.name().sibling("(new rows)");
+    target =
+        Table.find(connection, name).orElseThrow(() -> outage(name, "is missing. Put it back"));
+    for (String column : names) {
+      columns.add(
+          target
+              .column(column)
+              .orElseThrow(
+                  () -> outage(name, "has lost the column %s. Put it back".formatted(column))));
+    }
+    key = target.identifyingKey(names);
+    stage = name.sibling("(new rows)");
+    createStage();
   }
 
   /** Refuses a table that cannot be replaced, and an account that may not. */
@@ -62,7 +76,7 @@ public final class Replacement implements AutoCloseable {
     Refusal.Causes causes = Refusal.collect();
     causes.check(target::requireInnoDb);
     Privilege[] needed =
-        key(target, columns).isPresent()
+        target.identifyingKey(Column.names(columns)).isPresent()
             ? new Privilege[] {
               Privilege.SELECT, Privilege.INSERT, Privilege.UPDATE, Privilege.DELETE
             }
@@ -72,20 +86,13 @@ public final class Replacement implements AutoCloseable {
     causes.throwIfAny();
   }
 
-  /** Call it outside a transaction. A connection serves one replacement at a time. */
-  public static Replacement begin(Connection connection, Table target, List<Column> columns)
-      throws SQLException {
-    Replacement replacement = new Replacement(connection, target, columns);
-    replacement.createStage();
-    return replacement;
+  /** The columns that are written, for which the rows must be converted. */
+  List<Column> columns() {
+    return columns;
   }
 
-  /** Where the new rows go, for a caller that writes them itself. */
-  public TableName stage() {
-    return stage;
-  }
-
-  public void add(List<@Nullable Object[]> rows) throws SQLException {
+  /** A row that MySQL rejects is reported in the target's name. */
+  void add(List<@Nullable Object[]> rows) throws SQLException {
     try {
       new BatchInsert(stage, columns, List.of()).write(connection, rows);
     } catch (SQLException e) {
@@ -96,53 +103,31 @@ public final class Replacement implements AutoCloseable {
     }
   }
 
-  /** Runs {@link #apply} in a transaction of its own. Two replacements of a table take turns. */
-  public Counts commit() throws SQLException {
-    NamedLock turn = NamedLock.onTable(connection, "replace", target.name());
-    turn.await(connection);
-    String end = "ROLLBACK";
-    try {
-      Sql.execute(connection, "START TRANSACTION");
-      Counts counts = apply();
-      end = "COMMIT";
-      return counts;
-    } finally {
-      if (!connection.isClosed() || end.equals("COMMIT")) {
-        Sql.execute(connection, end);
-        turn.release(connection);
-      }
-    }
+  /** Two replacements of a table take turns. After a failure, closing the connection rolls back. */
+  <T> T commit(Transaction<T> transaction) throws SQLException {
+    NamedLock.onTable(connection, "replace", target.name()).await(connection);
+    Sql.execute(connection, "START TRANSACTION");
+    T result = transaction.run(connection, this);
+    Sql.execute(connection, "COMMIT");
+    // MySQL would count a connection that is only broken off in Aborted_clients.
+    IOUtils.closeQuietly(connection);
+    return result;
   }
 
-  /** Changes the target in the caller's transaction. */
+  /** Locks the table's definition, and changes its rows. Call it from a {@link Transaction}. */
   public Counts apply() throws SQLException {
     TableWatch watch = new TableWatch(target);
     Table now = watch.current(connection);
-    if (!watch.written(now, Column.names(columns)).equals(columns)
-        || !key(now, columns).equals(key)) {
-      throw new SQLTransientException(
-          target.name() + " was altered while its new rows were collected. It is unchanged.");
+    List<String> names = Column.names(columns);
+    if (!watch.written(now, names).equals(columns) || !now.identifyingKey(names).equals(key)) {
+      throw outage(target.name(), "was altered while its new rows were collected");
     }
     return Sql.overWholeTable(
         connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
   }
 
-  /** Never throws: the temporary table ends with its connection at the latest. */
-  @Override
-  public void close() {
-    IOUtils.closeQuietly(this::dropStage);
-  }
-
-  /** A key that allows NULL comes last: a row with a NULL in it matches none, and is rewritten. */
-  private static Optional<Index> key(Table table, List<Column> columns) {
-    List<String> names = columns.stream().map(Column::name).toList();
-    return table.uniqueKeys().stream()
-        .filter(index -> index.plain() && names.containsAll(index.columns()))
-        .min(
-            Comparator.comparing(
-                index ->
-                    columns.stream()
-                        .anyMatch(c -> c.nullable() && index.columns().contains(c.name()))));
+  private static SQLException outage(TableName table, String problem) {
+    return new SQLTransientException("%s %s. Its rows are unchanged.".formatted(table, problem));
   }
 
   private void createStage() throws SQLException {
@@ -151,8 +136,7 @@ public final class Replacement implements AutoCloseable {
       String collation = column.collation() == null ? "" : " COLLATE " + column.collation();
       parts.add(column.sql() + " " + column.columnType() + collation + " NULL");
     }
-    key.ifPresent(index -> parts.add("UNIQUE `key` (" + Sql.quote(index.columns()) + ")"));
-    dropStage();
+    key.ifPresent(index -> parts.add("UNIQUE `key` " + indexParts(index)));
     // The rows may be slow to come, and the table would end with an idle connection.
     Sql.execute(connection, "SET wait_timeout = 86400");
     Sql.execute(
@@ -161,8 +145,12 @@ public final class Replacement implements AutoCloseable {
             .formatted(stage.sql(), String.join(", ", parts)));
   }
 
-  private void dropStage() throws SQLException {
-    Sql.execute(connection, "DROP TEMPORARY TABLE IF EXISTS " + stage.sql());
+  private static String indexParts(Index index) {
+    return index.parts().stream()
+        .map(
+            part ->
+                Sql.quote(part.column()) + (part.prefix() == 0 ? "" : "(" + part.prefix() + ")"))
+        .collect(joining(", ", "(", ")"));
   }
 
   /** Deletes come first and inserts last, so that a unique value is free before it is taken. */
@@ -176,7 +164,7 @@ public final class Replacement implements AutoCloseable {
         "DELETE FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s `(new)` WHERE %s)"
             .formatted(old, stage.sql(), same);
     String absent = "WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)".formatted(old, same);
-    if (refersToItself()) {
+    if (target.refersToItself(connection)) {
       return writeTree(index, same, absent, delete);
     }
     long deleted = Sql.execute(connection, delete);
@@ -231,15 +219,6 @@ public final class Replacement implements AutoCloseable {
     return Sql.query(connection, count, row -> row.getLong(1)).get(0);
   }
 
-  private boolean refersToItself() throws SQLException {
-    String references =
-        "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = ? AND table_name = ?"
-            + " AND referenced_table_schema = table_schema AND referenced_table_name = table_name";
-    return !Sql.query(
-            connection, references, row -> true, target.name().database(), target.name().name())
-        .isEmpty();
-  }
-
   /** Unique values that change places are first moved out of each other's way. */
   private long update(Index index, String same) throws SQLException {
     String old = target.name().sql();
@@ -278,7 +257,7 @@ public final class Replacement implements AutoCloseable {
   }
 
   private long insert(String where) throws SQLException {
-    String names = Sql.quote(columns.stream().map(Column::name).toList());
+    String names = Sql.quote(Column.names(columns));
     return Sql.execute(
         connection,
         "INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s `(new)` %4$s ORDER BY %5$s"

@@ -4,15 +4,16 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.Replacement.Counts;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.util.List;
+import java.math.BigDecimal;
+import org.apache.flink.metrics.SimpleCounter;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -26,7 +27,7 @@ class ReplacementIT {
   }
 
   @Test
-  void withAKeyOnlyTheRowsThatDifferAreWritten() throws SQLException {
+  void withAKeyOnlyTheRowsThatDifferAreWritten() throws InterruptedException {
     db.execute(
         """
         CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9));
@@ -44,7 +45,7 @@ class ReplacementIT {
   }
 
   @Test
-  void withoutAKeyEqualRowsKeepTheirNumber() throws SQLException {
+  void withoutAKeyEqualRowsKeepTheirNumber() throws InterruptedException {
     db.execute(
         "CREATE TABLE t (f FLOAT, v JSON); INSERT t VALUES (16777216, '1'), (16777216, '1')");
     Object[] other = {16777218.0, "1"};
@@ -55,7 +56,7 @@ class ReplacementIT {
   }
 
   @Test
-  void uniqueValuesSwap() throws SQLException {
+  void uniqueValuesSwap() throws InterruptedException {
     db.execute(
         "CREATE TABLE t (k INT PRIMARY KEY, place TINYINT NOT NULL UNIQUE)",
         "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)");
@@ -66,7 +67,7 @@ class ReplacementIT {
   }
 
   @Test
-  void aRowThatLeavesAParentWhichVanishesKeepsItsChildren() throws SQLException {
+  void aRowThatLeavesAParentWhichVanishesKeepsItsChildren() throws InterruptedException {
     db.execute(
         """
         CREATE TABLE t (k INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES t (k) ON DELETE CASCADE);
@@ -82,7 +83,7 @@ class ReplacementIT {
   }
 
   @Test
-  void aRowThatStaysNeverGoesWithItsParent() throws SQLException {
+  void aRowThatStaysNeverGoesWithItsParent() throws InterruptedException {
     db.execute(
         """
         CREATE TABLE t (k INT PRIMARY KEY, parent INT, place INT UNIQUE,
@@ -117,7 +118,7 @@ class ReplacementIT {
   }
 
   @Test
-  void aTreeTakesNullKeysAndReferencesToChangedValues() throws SQLException {
+  void aTreeTakesNullKeysAndReferencesToChangedValues() throws InterruptedException {
     db.execute(
         """
         CREATE TABLE t (k INT, code INT, parent INT, UNIQUE a (k), UNIQUE b (code),
@@ -148,14 +149,56 @@ class ReplacementIT {
     assertThat(db.table("t")).hasRows(row(1, 1));
   }
 
-  private Counts replace(Object[][] rows) throws SQLException {
-    try (Connection connection = MySql.of(db.url(), db.username(), db.password()).connect()) {
-      Table table = Table.require(connection, new TableName(db.name(), "t"));
-      Replacement.require(connection, table, table.columns());
-      try (Replacement replacement = Replacement.begin(connection, table, table.columns())) {
-        replacement.add(List.of(rows));
-        return replacement.commit();
-      }
+  @Test
+  void aKeyOnAPrefixFindsItsRows() throws InterruptedException {
+    db.execute(
+        "CREATE TABLE t (k TEXT, v INT, PRIMARY KEY (k(2)))",
+        "INSERT INTO t VALUES ('aa1', 1), ('bb1', 1), ('cc1', 1)");
+
+    assertThat(replace(new Object[][] {{"aa1", 1L}, {"bb1", 2L}, {"cc2", 1L}}))
+        .isEqualTo(new Counts(3, 1, 1, 1));
+
+    assertThat(db.table("t")).hasRows(row("aa1", 1), row("bb1", 2), row("cc2", 1));
+  }
+
+  @Test
+  void aTableThatIsAlteredMeanwhileKeepsItsRowsAndTheNextTryFitsThemAnew()
+      throws InterruptedException {
+    db.execute("CREATE TABLE t (k INT PRIMARY KEY, v DECIMAL(5, 1)); INSERT INTO t VALUES (1, 1)");
+    Object[] precise = {2L, new BigDecimal("1.25")};
+
+    try (ReplacingWriter writer = writer(ValueRule.SQL)) {
+      writer.add(precise);
+      db.execute("ALTER TABLE t MODIFY v DECIMAL(5, 2)");
+      assertThatThrownBy(() -> writer.commit((connection, staged) -> staged.apply()))
+          .isNotInstanceOf(Fatal.class)
+          .hasMessageContaining("was altered while");
     }
+    assertThat(db.table("t")).hasRows(row(1, "1.00"));
+
+    replace(new Object[][] {precise});
+    assertThat(db.table("t")).hasRows(row(2, "1.25"));
+  }
+
+  private Counts replace(Object[][] rows) throws InterruptedException {
+    try (ReplacingWriter writer = writer(ValueRule.CONVERTED)) {
+      for (Object[] row : rows) {
+        writer.add(row);
+      }
+      return writer.commit((connection, staged) -> staged.apply());
+    }
+  }
+
+  private ReplacingWriter writer(ValueRule rule) {
+    MySql mysql = MySql.of(db.url(), db.username(), db.password());
+    Table table =
+        mysql.check(
+            connection -> {
+              Table found = Table.require(connection, new TableName(db.name(), "t"));
+              Replacement.require(connection, found, found.columns());
+              return found;
+            });
+    return new ReplacingWriter(
+        mysql, new SimpleCounter(), table.name(), Column.names(table.columns()), rule::convert);
   }
 }

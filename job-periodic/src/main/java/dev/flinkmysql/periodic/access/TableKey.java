@@ -25,12 +25,10 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
 
   /** The primary key, else a unique key whose columns are NOT NULL. */
   public static Optional<TableKey> find(Table table) {
-    return table.uniqueKeys().stream()
-        .filter(
-            index ->
-                index.columns().stream()
-                    .allMatch(name -> table.column(name).filter(c -> !c.nullable()).isPresent()))
-        .findFirst()
+    return table
+        .primaryKey()
+        .or(() -> table.identifyingKey(Column.names(table.columns())))
+        .filter(index -> !table.allowsNull(index))
         .map(
             index ->
                 new TableKey(

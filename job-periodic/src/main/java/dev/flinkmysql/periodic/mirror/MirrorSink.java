@@ -15,6 +15,7 @@ import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,7 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
   private final class Writer implements SinkWriter<Repair> {
     private final Endpoints endpoints;
     private final TaskInfo task;
+    private final Counter retries;
     private final Counter rowsWritten;
     private final Counter rowsDeleted;
 
@@ -39,28 +41,31 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
     private @Nullable RepairWriter writer;
 
     private byte[] tables = {};
+
+    /** The attempt in which this table has failed. Its further pages are dropped. */
     private long withdrawnFrom;
 
     Writer(WriterInitContext context) {
-      Counter retries = context.metricGroup().counter("writeRetries");
+      retries = context.metricGroup().counter("writeRetries");
       // For UniqueValues, whose queries of the source must see one moment.
       String snapshots = "transaction_isolation='REPEATABLE-READ'";
       endpoints =
           new Endpoints(
               Endpoint.of(servers.source().utc().withSession(snapshots), retries),
               Endpoint.of(servers.source().mysql().withSession(snapshots), retries),
-              Endpoint.of(Upserts.tuned(servers.target().utc()), retries));
+              Endpoint.of(RawUpserts.tuned(servers.target().utc()), retries));
       task = context.getTaskInfo();
       rowsWritten = context.metricGroup().counter("rowsWritten");
       rowsDeleted = context.metricGroup().counter("rowsDeleted");
     }
 
     @Override
-    public void write(Repair repair, Context context) {
+    public void write(Repair repair, Context context) throws InterruptedException {
       long attempt = context.timestamp();
       if (writer == null || !Arrays.equals(tables, repair.tables())) {
         tables = repair.tables();
-        writer = new RepairWriter(TablePair.fromBytes(tables), endpoints, log, deletes);
+        IOUtils.closeQuietly(writer);
+        writer = new RepairWriter(TablePair.fromBytes(tables), MirrorSink.this, endpoints, retries);
         withdrawnFrom = 0;
       }
       if (attempt == withdrawnFrom) {
@@ -72,7 +77,6 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
         rowsWritten.inc(writes.written());
         rowsDeleted.inc(writes.deleted());
       } catch (Fatal | RepairWriter.ValueTaken e) {
-
         log.withdraw(endpoints.target(), attempt, pair, e);
         withdrawnFrom = attempt;
       }
@@ -90,6 +94,7 @@ public record MirrorSink(Servers servers, RoundLog log, boolean deletes) impleme
 
     @Override
     public void close() {
+      IOUtils.closeQuietly(writer);
       endpoints.close();
     }
   }

@@ -2,23 +2,25 @@ package dev.flinkmysql.periodic.mirror;
 
 import static java.util.stream.Collectors.joining;
 
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Index;
+import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.mysql.TableWatch;
-import dev.flinkmysql.common.write.Change;
-import dev.flinkmysql.common.write.ChangeWriter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.ReplaceRow;
+import dev.flinkmysql.common.write.Replacement;
+import dev.flinkmysql.common.write.ReplacingWriter;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.RawFormat;
 import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
-import dev.flinkmysql.periodic.bookkeeping.RoundReplacement;
 import dev.flinkmysql.periodic.schema.TablePair;
 import java.math.BigInteger;
 import java.sql.Connection;
@@ -26,14 +28,13 @@ import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Applies repairs to one target, each in a transaction that counts only in its own attempt. */
-final class RepairWriter {
-  private static final int DUPLICATE_KEY = 1062;
-
-  /** Another subtask may move the same unique values meanwhile. */
+final class RepairWriter implements AutoCloseable {
+  /** One try is not enough, because another subtask may move the same unique values meanwhile. */
   private static final int TRIES_WITH_RELATED_ROWS = 3;
 
   /** A unique key of the target rejects what the source holds. */
@@ -46,24 +47,31 @@ final class RepairWriter {
   }
 
   private final TablePair tables;
-  private final RoundLog log;
-  private final boolean deletes;
+  private final MirrorSink sink;
+  private final Counter retries;
   private final SourceRows source;
   private final TargetRows target;
-  private final TableWatch watch;
-  private final Upserts upserts;
-  private @Nullable ChangeWriter changes;
-  private @Nullable RoundReplacement replacement;
+  private final TableWriter writer;
+  private final RawUpserts rawUpserts;
+
+  /** While a table with no key is replaced: its new rows, and the sum of the source's hashes. */
+  private @Nullable ReplacingWriter replacement;
+
   private BigInteger hashOfReplacement = BigInteger.ZERO;
 
-  RepairWriter(TablePair tables, Endpoints endpoints, RoundLog log, boolean deletes) {
+  RepairWriter(TablePair tables, MirrorSink sink, Endpoints endpoints, Counter retries) {
     this.tables = tables;
-    this.log = log;
-    this.deletes = deletes;
+    this.sink = sink;
+    this.retries = retries;
     source = new SourceRows(tables, endpoints);
     target = new TargetRows(tables, endpoints.target());
-    watch = new TableWatch(tables.target());
-    upserts = new Upserts(target);
+    rawUpserts = new RawUpserts(target);
+    // A plain upsert would overwrite whichever row has the same value in any unique key.
+    writer =
+        tables.source().key() == null || target.furtherKeys().isEmpty()
+            ? TableWriter.upserting(tables.target(), ValueRule.CONVERTED, ReplaceRow.ALWAYS)
+            : TableWriter.changing(
+                tables.target(), ValueRule.CONVERTED, target.keyNames(), ReplaceRow.ALWAYS);
   }
 
   TablePair tables() {
@@ -71,43 +79,73 @@ final class RepairWriter {
   }
 
   /** Returns what was committed. */
-  Writes apply(long attempt, Repair.Step step, List<byte[][]> rows) {
+  Writes apply(long attempt, Repair.Step step, List<byte[][]> rows) throws InterruptedException {
     return switch (step) {
       case WRITE -> write(attempt, rows);
       case DELETE -> commit(attempt, List.of(), rows.stream().map(Key::of).toList());
-      case BEGIN_REPLACEMENT -> {
-        replacement = new RoundReplacement(target.server(), tables.target(), target.written());
-        hashOfReplacement = BigInteger.ZERO;
-        yield Writes.NONE;
-      }
-      case ADD -> {
-        RoundReplacement open = Objects.requireNonNull(replacement);
-        open.add(target.values(rows), (connection, add) -> target.write(connection, rows, add));
-        for (byte[][] row : rows) {
-          hashOfReplacement =
-              hashOfReplacement.add(
-                  RowHash.summand(Objects.requireNonNull(SourceRows.hashOf(row))));
+      case BEGIN_REPLACEMENT -> beginReplacement();
+      case ADD -> addToReplacement(rows);
+      case COMMIT_REPLACEMENT -> {
+        try (ReplacingWriter whole = Objects.requireNonNull(replacement)) {
+          yield whole.commit((connection, staged) -> replace(connection, attempt, staged));
         }
-        yield Writes.NONE;
       }
-      case COMMIT_REPLACEMENT ->
-          Objects.requireNonNull(replacement).commit(log, attempt, this::replaceAndCheck);
     };
   }
 
-  private void replaceAndCheck(Connection connection, ThrowingRunnable<SQLException> replace)
+  @Override
+  public void close() {
+    IOUtils.closeQuietly(replacement);
+  }
+
+  /** Only a lax session can stage the ENUM number 0. The hash shows if it changes another value. */
+  private Writes beginReplacement() {
+    close();
+    // Not a session variable of the URL, to which the driver would add a strict mode.
+    MySql lax =
+        sink.servers()
+            .target()
+            .utc()
+            .checking(c -> Sql.execute(c, "SET sql_mode = " + RawFormat.LAX_MODE));
+    replacement =
+        new ReplacingWriter(
+            lax,
+            retries,
+            tables.target().name(),
+            Column.names(target.written()),
+            ValueRule.CONVERTED::convert);
+    hashOfReplacement = BigInteger.ZERO;
+    return Writes.NONE;
+  }
+
+  private Writes addToReplacement(List<byte[][]> rows) throws InterruptedException {
+    for (InputRow row : target.batch(rows).rows()) {
+      Objects.requireNonNull(replacement).add(row.values());
+    }
+    for (byte[][] row : rows) {
+      hashOfReplacement =
+          hashOfReplacement.add(RowHash.summand(Objects.requireNonNull(SourceRows.hashOf(row))));
+    }
+    return Writes.NONE;
+  }
+
+  private Writes replace(Connection connection, long attempt, Replacement staged)
       throws SQLException {
-    target.write(connection, List.of(), replace);
+    // The hash does not cover the target's own columns, so the target is written in strict mode.
+    Sql.execute(connection, "SET sql_mode = CONCAT('STRICT_ALL_TABLES,', @@sql_mode)");
+    Replacement.Counts counts = target.write(connection, List.of(), staged::apply);
     if (!target.hashed().checksum(connection).hash().equals(hashOfReplacement.toString())) {
       throw target.cannotBeMadeEqual("A row of " + tables.source().name());
     }
+    Writes writes = new Writes(counts.written(), counts.deleted());
+    return sink.log().admit(connection, attempt, tables.target().name(), writes);
   }
 
   private Writes write(long attempt, List<byte[][]> rows) {
     UniqueValues.RelatedRows related = new UniqueValues.RelatedRows(rows, List.of());
     for (int tries = 0; ; tries++) {
       try {
-        return commit(attempt, related.rows(), deletes ? related.gone() : List.of());
+        return commit(attempt, related.rows(), sink.deletes() ? related.gone() : List.of());
       } catch (ValueTaken e) {
         if (tries == TRIES_WITH_RELATED_ROWS) {
           throw e;
@@ -124,7 +162,7 @@ final class RepairWriter {
         .server()
         .transaction(
             connection -> {
-              Table now = watch.current(connection);
+              Table now = writer.watch().current(connection);
               if (!now.columns().equals(tables.target().columns())
                   || !now.uniqueKeys().equals(tables.target().uniqueKeys())) {
                 throw Endpoint.stop(name + " was altered while it was written.", "Let it rest");
@@ -141,52 +179,42 @@ final class RepairWriter {
                   check(connection, rows);
                 }
               }
-              return log.admit(connection, attempt, name, new Writes(rows.size(), deleted));
+              return sink.log().admit(connection, attempt, name, new Writes(rows.size(), deleted));
             });
   }
 
-  /** A plain upsert would overwrite whichever row has the same value in any unique key. */
   private void store(Connection connection, List<byte[][]> rows) throws SQLException {
-    List<Index> further = UniqueValues.furtherKeys(tables.target());
-    if (further.isEmpty()) {
-      target.write(connection, rows, () -> upserts.write(connection, key(), rows));
-      return;
-    }
-    if (changes == null) {
-      changes =
-          new ChangeWriter(
-              tables.target(), target.written(), tables.target().uniqueKeys().get(0).columns());
-    }
-    ChangeWriter writer = changes;
-    List<Change> list =
-        target.values(rows).stream().map(values -> new Change(false, values)).toList();
     try {
-      target.write(connection, rows, () -> writer.apply(connection, list));
+      target.write(
+          connection,
+          rows,
+          () ->
+              rawUpserts.fitTheTarget()
+                  ? rawUpserts.write(connection, key(), rows)
+                  : writer.write(connection, target.batch(rows)).rows());
     } catch (SQLException e) {
-      if (e.getErrorCode() != DUPLICATE_KEY) {
-        throw e;
+      if (e.getErrorCode() == MysqlErrorNumbers.ER_DUP_ENTRY) {
+        throw valueTaken(String.valueOf(e.getMessage()));
       }
-      String message = String.valueOf(e.getMessage());
-      throw new ValueTaken(
-          further.stream()
-              .filter(index -> message.endsWith("." + index.name() + "'"))
-              .map(
-                  index ->
-                      "\n  ALTER TABLE "
-                          + tables.target().name().sql()
-                          + " DROP KEY "
-                          + Sql.quote(index.name())
-                          + ";")
-              .collect(
-                  joining(
-                      "",
-                      "Its unique key rejects a row of the source: "
-                          + message
-                          + ". Change one of the two rows, or run:",
-                      "")));
+      throw e;
     }
   }
 
+  private ValueTaken valueTaken(String error) {
+    String statements =
+        target.furtherKeys().stream()
+            .filter(index -> error.endsWith("." + index.name() + "'"))
+            .map(
+                index ->
+                    "\n  ALTER TABLE %s DROP KEY %s;"
+                        .formatted(tables.target().name().sql(), Sql.quote(index.name())))
+            .collect(joining());
+    return new ValueTaken(
+        "Its unique key rejects a row of the source: %s. Change one of the two rows, or run:%s"
+            .formatted(error, statements));
+  }
+
+  /** Stops at a row that the target does not hold exactly, although it was just written. */
   private void check(Connection connection, List<byte[][]> rows) throws SQLException {
     for (byte[][] row : target.lacking(connection, key(), rows)) {
       // MySQL skips an update that only changes JSON 1 into 1.0, so the old value is spoilt first.

@@ -2,7 +2,11 @@ package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.InputRow;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.Key;
 import dev.flinkmysql.periodic.access.RawFormat;
@@ -19,7 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.flink.util.function.SupplierWithException;
 import org.jspecify.annotations.Nullable;
 
 /** What the mirror asks of a target, and how it sets the session for a write. */
@@ -35,6 +39,19 @@ record TargetRows(TablePair tables, Endpoint server) {
     return mirrored().filter(column -> !column.generated()).toList();
   }
 
+  /** The names of the columns by which rows are found. Only for a source that has a key. */
+  List<String> keyNames() {
+    return Objects.requireNonNull(tables.source().key()).index().columns();
+  }
+
+  /** The target's unique keys in which two different rows of the source could collide. */
+  List<Index> furtherKeys() {
+    Table table = tables.target();
+    List<String> written = Column.names(written());
+    // A target whose key is on a prefix has no further key: the check of the target refuses it.
+    return table.keyOn(keyNames()).isEmpty() ? List.of() : table.furtherKeys(keyNames(), written);
+  }
+
   /** Where each of {@link #written} stands in a source row. */
   int[] positions() {
     List<Column> mirrored = mirrored().toList();
@@ -42,18 +59,18 @@ record TargetRows(TablePair tables, Endpoint server) {
   }
 
   /** Source rows, as the writers of {@code common} take them. */
-  List<@Nullable Object[]> values(List<byte[][]> rows) {
+  Batch batch(List<byte[][]> rows) {
     List<Column> columns = tables.source().columns();
     int[] positions = positions();
-    List<@Nullable Object[]> converted = new ArrayList<>();
+    List<InputRow> converted = new ArrayList<>();
     for (byte[][] row : rows) {
       @Nullable Object[] values = new Object[positions.length];
       for (int i = 0; i < values.length; i++) {
         values[i] = RawFormat.value(columns.get(positions[i]), row[positions[i]]);
       }
-      converted.add(values);
+      converted.add(new InputRow(false, values, null));
     }
-    return converted;
+    return new Batch(Column.names(written()), converted);
   }
 
   /** Those of the hashed rows that the target does not hold exactly. */
@@ -91,11 +108,13 @@ record TargetRows(TablePair tables, Endpoint server) {
   /**
    * Runs a write of these rows.
    *
-   * <p>The server's clock is set as its offset of this moment, in which no hour repeats. A lax
-   * source stores an unknown ENUM label as number 0, which only a lax session takes. That can hide
-   * nothing else for long: the next comparison finds it.
+   * <p>If MySQL fills in a column, the session gets the server's time zone as a fixed offset, in
+   * which no hour repeats. A source in a lax SQL mode stores an unknown ENUM label as the number 0,
+   * which only a lax session accepts. If that session changes another value, the next comparison
+   * finds it.
    */
-  void write(Connection connection, List<byte[][]> rows, ThrowingRunnable<SQLException> write)
+  <T> T write(
+      Connection connection, List<byte[][]> rows, SupplierWithException<T, SQLException> write)
       throws SQLException {
     List<String> settings = new ArrayList<>();
     if (needsServersClock()) {
@@ -109,12 +128,11 @@ record TargetRows(TablePair tables, Endpoint server) {
       settings.add("sql_mode = " + RawFormat.LAX_MODE);
     }
     if (settings.isEmpty()) {
-      write.run();
-      return;
+      return write.get();
     }
     Sql.execute(connection, "SET @mode = @@sql_mode, " + String.join(", ", settings));
     try {
-      write.run();
+      return write.get();
     } finally {
       if (!connection.isClosed()) {
         Sql.execute(connection, "SET sql_mode = @mode, time_zone = '+00:00'");

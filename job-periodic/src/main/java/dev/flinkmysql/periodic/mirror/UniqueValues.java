@@ -27,11 +27,6 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
   /** Rows to write together, as the source has them at one moment, and keys that it lacks. */
   record RelatedRows(List<byte[][]> rows, List<Key> gone) {}
 
-  /** The target's unique keys, other than the one by which rows are found. */
-  static List<Index> furtherKeys(Table target) {
-    return target.uniqueKeys().stream().skip(1).toList();
-  }
-
   RelatedRows around(List<Key> keys) {
     return source
         .server()
@@ -56,7 +51,7 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
   private List<Key> holders(List<byte[][]> rows) {
     Table table = target.tables().target();
     List<Key> holders = new ArrayList<>();
-    for (Index index : furtherKeys(table)) {
+    for (Index index : target.furtherKeys()) {
       List<String> matches = rows.stream().flatMap(row -> match(index, row).stream()).toList();
       for (List<String> some : TableKey.inGroups(matches)) {
         String sql =

@@ -1,12 +1,11 @@
 package dev.flinkmysql.sql.write;
 
-import dev.flinkmysql.common.write.BackgroundSession;
-import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.write.Replacement;
+import dev.flinkmysql.common.write.ReplacingWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.twopc.connector.InsertTarget;
-import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -19,12 +18,10 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.util.function.ThrowingConsumer;
-import org.jspecify.annotations.Nullable;
 
 /**
- * INSERT OVERWRITE: one subtask streams the result into a {@link Replacement}, and commits that at
- * the end of the input. It is an operator, as a sink cannot report its counts with the job's
+ * INSERT OVERWRITE: one subtask streams the result into a {@link ReplacingWriter}, and commits that
+ * at the end of the input. It is an operator, as a sink cannot report its counts with the job's
  * result.
  */
 final class Overwrite extends AbstractStreamOperator<Void>
@@ -32,12 +29,7 @@ final class Overwrite extends AbstractStreamOperator<Void>
   private static final long serialVersionUID = 1L;
 
   private final InsertTarget target;
-  private transient BackgroundSession lane;
-  private transient List<@Nullable Object[]> rows;
-  private transient long bytes;
-
-  /** Only the lane's thread uses it. */
-  private transient @Nullable Replacement replacement;
+  private transient ReplacingWriter writer;
 
   @SuppressWarnings("NullAway.Init") // Flink calls open first.
   private Overwrite(InsertTarget target) {
@@ -63,65 +55,36 @@ final class Overwrite extends AbstractStreamOperator<Void>
 
   @Override
   public void open() {
-    lane = new BackgroundSession(target.mysql(), getMetricGroup().counter("retries"));
-    rows = new ArrayList<>();
+    writer =
+        new ReplacingWriter(
+            target.mysql(),
+            getMetricGroup().counter("retries"),
+            target.table().name(),
+            Column.names(target.columns()),
+            ValueRule.SQL::convert);
   }
 
   @Override
   public void processElement(StreamRecord<RowData> record) throws InterruptedException {
-    @Nullable Object[] values = Rejections.valuesOrStop(target, record.getValue());
-    rows.add(values);
-    bytes += BatchInsert.bytes(values);
-    if (bytes >= DirectSink.BATCH_BYTES) {
-      send(unused -> {});
+    try {
+      writer.add(target.values(record.getValue()));
+    } catch (BadRecord bad) {
+      throw writer.rejected(bad.reason());
     }
   }
 
   @Override
   public void endInput() throws InterruptedException {
-    send(
-        staged -> {
-          Replacement.Counts counts = staged.commit();
-          count("rowsWritten", counts.written());
-          count("rowsDeleted", counts.deleted());
-        });
-    try {
-      lane.await();
-    } catch (SQLException e) {
-      throw Rejections.failure(target, e);
-    }
-  }
-
-  private void count(String name, long number) {
-    getRuntimeContext().getLongCounter(name).add(number);
-  }
-
-  /** An outage is waited out until the first row. After that, the staged rows go with it. */
-  private void send(ThrowingConsumer<Replacement, SQLException> then) throws InterruptedException {
-    List<@Nullable Object[]> batch = rows;
-    rows = new ArrayList<>();
-    bytes = 0;
-    try {
-      lane.start(
-          session -> {
-            Replacement staged =
-                replacement != null
-                    ? replacement
-                    : session.call(c -> Replacement.begin(c, target.table(), target.columns()));
-            replacement = staged;
-            staged.add(batch);
-            then.accept(staged);
-          });
-    } catch (SQLException e) {
-      throw Rejections.failure(target, e);
-    }
+    Replacement.Counts counts = writer.commit((connection, staged) -> staged.apply());
+    getRuntimeContext().getLongCounter("rowsWritten").add(counts.written());
+    getRuntimeContext().getLongCounter("rowsDeleted").add(counts.deleted());
   }
 
   @Override
   public void close() throws Exception {
     // Flink also closes an operator that it has not opened.
-    if (lane != null) {
-      lane.close();
+    if (writer != null) {
+      writer.close();
     }
     super.close();
   }

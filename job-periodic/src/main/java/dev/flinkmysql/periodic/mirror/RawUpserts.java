@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.access.Endpoint;
 import dev.flinkmysql.periodic.access.RawFormat;
@@ -23,8 +24,11 @@ import java.util.Map;
  * Writes rows by the only unique key of their target. They go as raw bytes into server-prepared
  * statements of many rows, so the client converts and escapes nothing, and the server parses each
  * statement once.
+ *
+ * <p>A first copy of 300,000 rows of six columns took 5.2 CPU seconds in the JVM and MySQL
+ * together. Through the common {@link dev.flinkmysql.common.write.TableWriter}, it took 6.1.
  */
-final class Upserts {
+final class RawUpserts {
   /** Larger statements were no faster, and the server keeps each in memory. */
   private static final int VALUES_PER_STATEMENT = 4_096;
 
@@ -34,15 +38,28 @@ final class Upserts {
   private final int[] positions;
   private final RawFormat[] formats;
   private final boolean withOffsets;
+  private final boolean fitTheTarget;
   private final Map<Integer, String> sqlByRows = new HashMap<>();
 
-  Upserts(TargetRows rows) {
+  RawUpserts(TargetRows rows) {
     source = rows.tables().source();
     target = rows.tables().target().name();
     columns = rows.written();
     positions = rows.positions();
     formats = columns.stream().map(RawFormat::of).toArray(RawFormat[]::new);
     withOffsets = rows.needsServersClock();
+    Table table = rows.tables().target();
+    fitTheTarget =
+        table.uniqueKeys().size() == 1
+            && table.columns().stream().filter(Column::autoIncrement).allMatch(columns::contains);
+  }
+
+  /**
+   * An upsert overwrites the row that collides in any unique key. It also uses up an id for every
+   * row, if the target has an AUTO_INCREMENT column of its own. The common writer prevents both.
+   */
+  boolean fitTheTarget() {
+    return fitTheTarget;
   }
 
   static MySql tuned(MySql target) {
@@ -52,7 +69,8 @@ final class Upserts {
         .with("prepStmtCacheSqlLimit", "1000000");
   }
 
-  void write(Connection connection, TableKey key, List<byte[][]> rows) throws SQLException {
+  /** Returns the number of rows. */
+  long write(Connection connection, TableKey key, List<byte[][]> rows) throws SQLException {
     long packet = Sql.query(connection, "SELECT @@max_allowed_packet", r -> r.getLong(1)).get(0);
     for (int from = 0; from < rows.size(); ) {
       // Powers of two keep the number of different statements small.
@@ -73,6 +91,7 @@ final class Upserts {
       }
       from += count;
     }
+    return rows.size();
   }
 
   private int rowsThatFit(TableKey key, List<byte[][]> rows, long packet) {

@@ -1,0 +1,144 @@
+package dev.flinkmysql.common.write;
+
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.Progress;
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.Session;
+import dev.flinkmysql.common.mysql.SqlErrors;
+import dev.flinkmysql.common.mysql.TableName;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.util.function.BiFunctionWithException;
+import org.apache.flink.util.function.FunctionWithException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Replaces all rows of a table once: it converts the new rows, stages them in a {@link
+ * Replacement}, and commits them in one transaction.
+ *
+ * <p>The staged rows live on one connection, and were converted for one definition of the table. If
+ * either is lost, the writer throws an exception on which Flink restarts the job, and the source
+ * sends the rows again. Any other failure stops the job. In both cases the old rows stay.
+ */
+@Internal
+public final class ReplacingWriter implements AutoCloseable {
+  private static final int BATCH_BYTES = 1 << 20;
+
+  private final MySql mysql;
+  private final TableName table;
+  private final List<String> names;
+  private final BiFunctionWithException<Column, @Nullable Object, @Nullable Object, BadRecord> rule;
+  private final BackgroundSession session;
+  private @Nullable Replacement replacement;
+  private List<@Nullable Object[]> batch = new ArrayList<>();
+  private long batchBytes;
+
+  /** The rule is a {@link ValueRule}'s {@code convert}, or a function that calls it. */
+  public ReplacingWriter(
+      MySql mysql,
+      Counter retries,
+      TableName table,
+      List<String> names,
+      BiFunctionWithException<Column, @Nullable Object, @Nullable Object, BadRecord> rule) {
+    this.mysql = mysql;
+    this.table = table;
+    this.rule = rule;
+    this.names = names;
+    session = new BackgroundSession(mysql, retries);
+  }
+
+  /** Takes one unconverted value for each column, and keeps no reference to the array. */
+  public void add(@Nullable Object[] values) throws InterruptedException {
+    List<Column> columns = replacement().columns();
+    @Nullable Object[] row = new Object[columns.size()];
+    try {
+      for (int i = 0; i < row.length; i++) {
+        row[i] = rule.apply(columns.get(i), values[i]);
+      }
+    } catch (BadRecord bad) {
+      throw rejected(bad.reason());
+    }
+    batch.add(row);
+    batchBytes += BatchInsert.bytes(row);
+    if (batchBytes >= BATCH_BYTES) {
+      stageBatch();
+    }
+  }
+
+  /**
+   * Commits what {@code transaction} does, and returns its result. It calls {@link
+   * Replacement#apply}, and may check or record more on the same connection.
+   */
+  public <T> T commit(Replacement.Transaction<T> transaction) throws InterruptedException {
+    stageBatch();
+    Replacement staged = replacement();
+    return call(unused -> staged.commit(transaction));
+  }
+
+  /** The stop for a row that the table cannot hold. */
+  public Fatal rejected(String reason) {
+    return new Fatal(
+        "%s cannot store a result: %s.%nIts old rows stay. Change the result or the table, then start the job again."
+            .formatted(table, reason));
+  }
+
+  /** Never throws. MySQL drops the staged rows, and rolls back what is not committed. */
+  @Override
+  public void close() {
+    session.close();
+  }
+
+  /** An outage is waited out only here, while there are no staged rows to lose. */
+  private Replacement replacement() throws InterruptedException {
+    if (replacement == null) {
+      replacement = call(server -> new Replacement(server.call(c -> c), table, names));
+    }
+    return replacement;
+  }
+
+  private void stageBatch() throws InterruptedException {
+    Replacement staged = replacement();
+    List<@Nullable Object[]> rows = batch;
+    batch = new ArrayList<>();
+    batchBytes = 0;
+    try {
+      session.start(unused -> staged.add(rows));
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  private <T> T call(FunctionWithException<Session, T, SQLException> work)
+      throws InterruptedException {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    try {
+      session.start(server -> result.complete(work.apply(server)));
+      session.await();
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+    return result.join();
+  }
+
+  private RuntimeException failure(SQLException e) {
+    if (SqlErrors.isFaultOfRow(e)) {
+      String advice =
+          e.getErrorCode() == MysqlErrorNumbers.ER_DUP_ENTRY
+              ? ". If two keys differ only in case or accents, make them equal in the result, or give the column the collation utf8mb4_0900_bin"
+              : "";
+      return rejected(e.getMessage() + advice);
+    }
+    if (SqlErrors.isTransient(e) && !SqlErrors.isTooLarge(e)) {
+      String reason = SqlErrors.explain(e, mysql).lines().findFirst().orElse("");
+      Progress.say("Replacing the rows of %s broke off: %s".formatted(table, reason));
+    }
+    return SqlErrors.failure(e, mysql);
+  }
+}
