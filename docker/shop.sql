@@ -33,6 +33,7 @@ GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_staging TO job_2pc;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_writers TO job_2pc;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_positions TO job_2pc;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_topics TO job_2pc;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_columns TO job_2pc;
 
 -- join enriches the topic clicks from this table, into wide_table.
 CREATE TABLE user_data_for_join (

@@ -138,6 +138,7 @@ class ChangesIT {
     topic.send("+ann much-too-long");
 
     assertThat(start(flink.job()).awaitFailure())
+        .rootCause()
         .hasMessageContainingAll("cannot be applied", "is too long");
   }
 

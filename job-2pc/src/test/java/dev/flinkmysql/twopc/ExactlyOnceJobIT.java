@@ -159,7 +159,9 @@ class ExactlyOnceJobIT {
     assertThat(db.query("SELECT n, square, at FROM squares"))
         .hasRows(row(10, 100, "1970-01-01 00:00:10"), row(11, 121, "1970-01-01 00:00:11"));
     assertThat(db.query("SELECT CAST(message AS CHAR) FROM dead_letters"))
-        .hasRows(row("[12]"), row("[13]"));
+        .hasRows(
+            row("{\"n\":12,\"square\":144,\"at\":\"1970-01-01T00:00:12Z\"}"),
+            row("{\"n\":13,\"square\":169,\"at\":\"1970-01-01T00:00:13Z\"}"));
   }
 
   private static RunningJob start(Flink flink, Database db, Topic topic, String option) {

@@ -44,6 +44,7 @@ public final class Bench {
             case "report" -> report(flink, db);
             case "backlog" -> new StreamBench(flink, db, rows).inASmallHeap();
             case "rounds" -> RoundsBench.run(db, Math.min(200, rows));
+            case "writes" -> WritesBench.run(db, rows);
             case "keys" -> new KeysBench(db, rows).run();
             default -> throw new IllegalArgumentException("No such case: " + name);
           }

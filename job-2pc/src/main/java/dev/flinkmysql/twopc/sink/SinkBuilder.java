@@ -49,7 +49,7 @@ public final class SinkBuilder<T> {
 
   /**
    * Says which message a record's dead letter keeps. No two records may give the same topic,
-   * partition and offset. Without it, a dead letter holds the record or its values as text.
+   * partition and offset. Without it, a dead letter holds the record as text or its values as JSON.
    */
   public SinkBuilder<T> origin(SerializableFunction<T, Message> origin) {
     this.origin = origin;
