@@ -59,8 +59,13 @@ public record TableWriter(
    *
    * @param batches how many of the batches it took, from the first on
    * @param rows the rows and changes of those batches that did not become dead letters
+   * @param latestReason the reason of the last dead letter, or empty if there is none
    */
-  public record Written(int batches, long rows, long deadLetters) {}
+  public record Written(int batches, long rows, long deadLetters, String latestReason) {
+    public Written(int batches, long rows, long deadLetters) {
+      this(batches, rows, deadLetters, "");
+    }
+  }
 
   public static TableWriter appending(Table checked, ValueRule rule) {
     return new TableWriter(new TableWatch(checked), rule, null, List.of(), null);
@@ -191,12 +196,15 @@ public record TableWriter(
         deadLetters.write(connection, converted.letters());
       }
       long letters = converted.letters().size();
-      long records = batch.rows().size() + batch.letters().size();
+      long records = (long) batch.rows().size() + batch.letters().size();
       written =
           new Written(
               written.batches() + 1,
               written.rows() + records - letters,
-              written.deadLetters() + letters);
+              written.deadLetters() + letters,
+              letters == 0
+                  ? written.latestReason()
+                  : converted.letters().get((int) letters - 1).reason());
     }
     return written;
   }
