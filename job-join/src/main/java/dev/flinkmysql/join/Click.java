@@ -36,4 +36,9 @@ public record Click(Message origin, @Nullable String user, String site, LocalDat
         fields.text("site"),
         LocalDateTime.ofInstant(fields.instant("time"), ZoneOffset.UTC));
   }
+
+  /** The same click in the form that keeps its message's key on the way through Flink SQL. */
+  Click forSql() {
+    return new Click(SqlForm.withKeyInTopic(origin), user, site, time);
+  }
 }

@@ -78,7 +78,9 @@ public final class JoinJob {
     // Either form asks MySQL for all the keys that are wanted at the moment in one query.
     DataStream<WideRow> rows =
         switch (options.api()) {
-          case SQL -> SqlForm.enrich("clicks", records, "users", dimension, COLUMNS);
+          case SQL ->
+              SqlForm.enrich(
+                  "clicks", records.map(Click::forSql, Click.TYPE), "users", dimension, COLUMNS);
           case DATASTREAM ->
               dimension.leftJoin(records, Click::user, JoinJob::widen, WideRow.TYPE).uid("lookup");
         };

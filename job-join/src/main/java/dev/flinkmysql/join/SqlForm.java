@@ -16,6 +16,7 @@ import dev.flinkmysql.join.writer.WideRow;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -39,8 +40,9 @@ import org.jspecify.annotations.Nullable;
 /** The join in Flink SQL. The query is in {@code enrich.sql}. */
 final class SqlForm {
   /**
-   * A message without its key. Spelled out, because the records in flight are in savepoints, and
-   * Flink SQL restores rows only to exactly the same type.
+   * A message as the query sees it. The records in flight are in savepoints, and Flink SQL restores
+   * rows only to exactly the same type. This type has no field for the message's key, so {@link
+   * #withKeyInTopic} puts the key into the topic.
    */
   private static final DataType ORIGIN =
       DataTypes.STRUCTURED(
@@ -52,7 +54,22 @@ final class SqlForm {
 
   private SqlForm() {}
 
-  /** The query knows the stream and the dimension by the two names. */
+  /** Appends a space and the key in hexadecimal to the topic, whose name never has a space. */
+  static Message withKeyInTopic(Message message) {
+    if (message.key() == null) {
+      return message;
+    }
+    String topic = message.topic() + " " + HexFormat.of().formatHex(message.key());
+    return new Message(topic, message.partition(), message.offset(), message.value());
+  }
+
+  private static Message withKeyFromTopic(Message message) {
+    String[] parts = message.topic().split(" ", 2);
+    byte[] key = parts.length == 1 ? null : HexFormat.of().parseHex(parts[1]);
+    return new Message(parts[0], message.partition(), message.offset(), key, message.value());
+  }
+
+  /** The two names are those of the tables in the query. */
   static DataStream<WideRow> enrich(
       String streamName,
       DataStream<?> stream,
@@ -104,7 +121,7 @@ final class SqlForm {
     for (int i = 0; i < values.length; i++) {
       values[i] = row.getField(i + 1);
     }
-    return WideRow.of(row.getFieldAs(0), values);
+    return WideRow.of(withKeyFromTopic(row.getFieldAs(0)), values);
   }
 
   /**
@@ -123,7 +140,7 @@ final class SqlForm {
     return rows;
   }
 
-  /** What {@code LookupJoin} sets for the other form, for the same reasons. */
+  /** The settings that {@code LookupJoin} uses in the DataStream form, where they are explained. */
   static Configuration lookupDefaults() {
     return new Configuration()
         .set(TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY, BatchedLookup.CAPACITY)

@@ -119,6 +119,13 @@ class JoinJobIT {
     assertThat(letters.get(2).get(1)).isEqualTo("site: the field is missing or null");
     assertThat(letters.subList(bad.size() - 1, letters.size()))
         .allSatisfy(letter -> assertThat(letter.get(1)).contains("no_spam"));
+
+    topic.sendKeyed("ключ 1", click("alice", "spam"));
+    topic.sendKeyed("", click("alice", "spam"));
+    assertThat(
+            db.query("SELECT topic, message_key FROM dead_letters WHERE message_key IS NOT NULL"))
+        .eventuallyHasRows(
+            row(topic.name(), "ключ 1".getBytes(UTF_8)), row(topic.name(), new byte[0]));
     Await.until("the tombstones' count", () -> job.metric("tombstones") == 2);
     assertThat(job.restarts()).isZero();
     assertThat(flink.taskManagerIsAlive()).isTrue();
