@@ -13,6 +13,7 @@ import dev.flinkmysql.join.lookup.LookupJoin;
 import dev.flinkmysql.join.lookup.LookupTable;
 import dev.flinkmysql.join.writer.WideColumn;
 import java.util.List;
+import java.util.Optional;
 
 /** What the job needs of its dimension table. */
 final class Dimension {
@@ -47,11 +48,8 @@ final class Dimension {
   }
 
   private static void requireUniqueIndex(Table table, Column name) {
-    List<Index> unique =
-        table.uniqueKeys().stream()
-            .filter(index -> index.columns().equals(List.of(name.name())))
-            .toList();
-    if (unique.stream().anyMatch(Index::visible)) {
+    Optional<Index> unique = table.identifyingKey(List.of(name.name()));
+    if (unique.filter(Index::visible).isPresent()) {
       return;
     }
     if (table.engine().equals("VIEW")) {
@@ -63,7 +61,7 @@ final class Dimension {
     String fix =
         unique.isEmpty()
             ? "ADD UNIQUE KEY (" + name.sql() + prefix + ")"
-            : "ALTER INDEX " + Sql.quote(unique.get(0).name()) + " VISIBLE";
+            : "ALTER INDEX " + Sql.quote(unique.get().name()) + " VISIBLE";
     throw new Refusal(
         """
         %s needs a unique index on %s, so that a message finds one row, and finds it fast. Run:

@@ -11,11 +11,12 @@ import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.write.BufferedSinkWriter;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.common.write.DeadLetters;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
@@ -30,23 +31,16 @@ import org.jspecify.annotations.Nullable;
 public final class DeadLetterWriter implements BadMessageHandler {
   private static final long serialVersionUID = 1L;
   private static final int BATCH_LETTERS = 500;
-  private static final long BATCH_BYTES = 8 << 20;
 
   private final MySql mysql;
-  private final DeadLetters home;
-  private final List<DeadLetter> letters = new ArrayList<>();
-  private long bytes;
-  private transient @Nullable Session session;
+  private final DeadLetters letters;
 
-  @SuppressWarnings("NullAway.Init")
-  private transient Counter stored;
-
-  @SuppressWarnings("NullAway.Init")
-  private transient Counter retries;
+  @SuppressWarnings("NullAway.Init") // Flink's reader calls open first.
+  private transient Writer writer;
 
   private DeadLetterWriter(MySql mysql, String name) {
     this.mysql = mysql;
-    home = new DeadLetters(new TableName(mysql.database(), "dead_letters"), name);
+    letters = new DeadLetters(new TableName(mysql.database(), "dead_letters"), name).withReplays();
   }
 
   /**
@@ -56,15 +50,15 @@ public final class DeadLetterWriter implements BadMessageHandler {
    * @param name goes into the column {@code writer}. Keep it the same from run to run.
    */
   public static DeadLetterWriter require(MySql mysql, String name) {
-    DeadLetterWriter writer = new DeadLetterWriter(mysql, name);
-    mysql.check(writer::prepare);
-    return writer;
+    DeadLetterWriter handler = new DeadLetterWriter(mysql, name);
+    mysql.check(handler::prepare);
+    return handler;
   }
 
   private DeadLetters prepare(Connection connection) throws SQLException {
-    DeadLetters.beside(connection, home.table(), home.writer());
-    Privilege.require(connection, Table.require(connection, home.table()), Privilege.SELECT);
-    return home;
+    DeadLetters.beside(connection, letters.table(), letters.writer());
+    Privilege.require(connection, Table.require(connection, letters.table()), Privilege.SELECT);
+    return letters;
   }
 
   /** Checks and creates nothing until the first letter, so a job without any needs no privilege. */
@@ -75,59 +69,72 @@ public final class DeadLetterWriter implements BadMessageHandler {
 
   @Override
   public void open(MetricGroup metrics) {
-    stored = metrics.counter("deadLetters");
-    retries = metrics.counter("retries");
+    writer = new Writer(metrics);
   }
 
   @Override
   public void reject(Message message, String reason) {
-    DeadLetter letter = new DeadLetter(message, reason);
-    letters.add(letter);
-    bytes += letter.bytes();
-    if (letters.size() >= BATCH_LETTERS || bytes >= BATCH_BYTES) {
-      flush();
-    }
+    writer.write(new DeadLetter(message, reason), null);
   }
 
   @Override
   public void flush() {
-    if (letters.isEmpty()) {
-      return;
-    }
-    DeadLetter first = letters.get(0);
-    try {
-      if (session == null) {
-        session = new Session(mysql, retries);
-        session.call(this::prepare);
-        Progress.say(
-            "Bad messages go to %s. The first is at %s".formatted(home.table(), first.describe()));
-      }
-      session.transaction(
-          connection -> {
-            home.write(connection, letters);
-            return home;
-          });
-    } catch (Refusal refusal) {
-      throw new Fatal(unkept(first, String.valueOf(refusal.getMessage())));
-    } catch (SQLException e) {
-      throw SqlErrors.isTransient(e)
-          ? SqlErrors.failure(e, mysql)
-          : new Fatal(unkept(first, SqlErrors.explain(e, mysql)), e);
-    }
-    stored.inc(letters.size());
-    letters.clear();
-    bytes = 0;
-  }
-
-  private static String unkept(DeadLetter letter, String why) {
-    return "The job cannot read the message at %s%nIt could not be kept as a dead letter. %s"
-        .formatted(letter.describe(), why);
+    writer.flush(false);
   }
 
   @Override
   public void close() {
-    if (session != null) {
-      session.close();
+    // Flink also closes a reader that failed to start.
+    if (writer != null) {
+      writer.close();
     }
+  }
+
+  private final class Writer extends BufferedSinkWriter<DeadLetter> {
+    private final Counter stored;
+    private boolean prepared;
+
+    Writer(MetricGroup metrics) {
+      super(mysql, List.of(), List.of(), 1, BATCH_LETTERS, metrics);
+      stored = metrics.counter("deadLetters");
+    }
+
+    @Override
+    public void write(DeadLetter letter, @Nullable Context context) {
+      add(letter);
+    }
+
+    @Override
+    protected int store(Session session, List<Batch> batches) throws SQLException {
+      List<DeadLetter> batch = batches.get(0).letters();
+      String first = batch.get(0).describe();
+      try {
+        if (!prepared) {
+          session.call(DeadLetterWriter.this::prepare);
+          prepared = true;
+          Progress.say(
+              "Bad messages go to %s. The first is at %s".formatted(letters.table(), first));
+        }
+        session.transaction(
+            connection -> {
+              letters.write(connection, batch);
+              return batch;
+            });
+      } catch (Refusal refusal) {
+        throw new Fatal(notKept(first, String.valueOf(refusal.getMessage())));
+      } catch (SQLException e) {
+        if (SqlErrors.isTransient(e)) {
+          throw e;
+        }
+        throw new Fatal(notKept(first, SqlErrors.explain(e, mysql)), e);
+      }
+      stored.inc(batch.size());
+      return 1;
+    }
+  }
+
+  private static String notKept(String letter, String why) {
+    return "The job cannot read the message at %s%nIt could not be kept as a dead letter. %s"
+        .formatted(letter, why);
   }
 }

@@ -60,11 +60,6 @@ public final class BackgroundSession implements AutoCloseable {
     }
   }
 
-  /** For a caller that still has the failed batch, and will send it again. */
-  public void forgetFailure() {
-    running = CompletableFuture.completedFuture(null);
-  }
-
   /** Breaks off what is running, which MySQL rolls back. Never throws. */
   @Override
   public void close() {

@@ -7,7 +7,7 @@ import org.apache.flink.annotation.Internal;
 /** A message that cannot be stored faithfully, and why. Flink serializes it as a POJO. */
 @Internal
 public record DeadLetter(Message message, String reason) {
-  /** With its key, fits a packet of 16 MiB. */
+  /** A message of this size fits into a MySQL packet of 16 MiB, together with its key. */
   public static final int MAX_BYTES = 8_000_000;
 
   static final int MAX_REASON = 1_000;

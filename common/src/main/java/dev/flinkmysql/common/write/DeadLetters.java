@@ -17,7 +17,7 @@ import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One writer's share of the {@code dead_letters} table.
+ * Writes one job's letters to the table {@code dead_letters}, which several jobs may share.
  *
  * @param writer tells this job's letters from those of another job that reads the same topic
  * @param replays whether the job writes a letter again after a failure
@@ -31,7 +31,10 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
   private static final List<String> COLUMNS =
       List.of("writer", "topic", "kafka_partition", "kafka_offset", "message", "reason");
 
-  /** No second unique key: checking one locks gaps, where a prepared transaction may stand. */
+  /**
+   * The table must have no second unique key. To check one, MySQL locks gaps in its index, and
+   * could wait there for a prepared XA transaction.
+   */
   private static final String DEFINITION =
       """
       (writer VARCHAR(255) NOT NULL,
@@ -52,12 +55,12 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
     this(table, writer, false);
   }
 
-  /** The same share, for a job that writes at least once. */
+  /** For a job that writes at least once, and so may write a letter again. */
   public DeadLetters withReplays() {
     return new DeadLetters(table, writer, true);
   }
 
-  /** The table beside the target, ready for a topic's largest message. */
+  /** Prepares the table in the target's database, and checks that the largest letter would fit. */
   public static DeadLetters beside(Connection connection, TableName target, String writer)
       throws SQLException {
     DeadLetters letters = new DeadLetters(target.sibling("dead_letters"), writer);
@@ -93,14 +96,14 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
   public void write(Connection connection, List<DeadLetter> letters) throws SQLException {
     for (DeadLetter letter : letters) {
       Message message = letter.message();
-      if (!insert(connection, message.topic(), letter) && !holds(connection, message)) {
+      if (!insert(connection, message.topic(), letter) && !isStored(connection, message)) {
         String topic = message.topic().substring(0, Math.min(message.topic().length(), 240));
         insert(connection, "%s~%08x".formatted(topic, Arrays.hashCode(message.value())), letter);
       }
     }
   }
 
-  /** False if the place is taken. */
+  /** Returns false if the table already has a letter for this topic, partition and offset. */
   private boolean insert(Connection connection, String topic, DeadLetter letter)
       throws SQLException {
     Message message = letter.message();
@@ -133,8 +136,11 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
     }
   }
 
-  /** An account that may not look takes a letter in this place for a replay only if it has any. */
-  private boolean holds(Connection connection, Message message) throws SQLException {
+  /**
+   * Whether the letter at the message's offset holds this same message. An account that may not
+   * read the letter has to guess: it is the same message if the job can write a letter again.
+   */
+  private boolean isStored(Connection connection, Message message) throws SQLException {
     try {
       return Sql.query(
               connection,
@@ -156,8 +162,8 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
   }
 
   /**
-   * Must not wait or refuse: a prepared XA branch may hold the table, and only the job that is now
-   * starting can commit it.
+   * This must neither wait nor refuse. A prepared XA transaction may hold a lock on the table, and
+   * only the job that is now starting can commit that transaction.
    */
   private void addKeyColumn(Connection connection) throws SQLException {
     String alter = "ALTER TABLE %s ADD %s LONGBLOB".formatted(table.sql(), KEY);

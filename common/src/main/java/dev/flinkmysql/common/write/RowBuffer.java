@@ -2,8 +2,10 @@ package dev.flinkmysql.common.write;
 
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -80,6 +82,22 @@ public final class RowBuffer {
     }
     lastOfEachKey.clear();
     endBatch(batches);
+    return batches;
+  }
+
+  /**
+   * As {@link #drain}, but the deletes stay, because the inserts of their updates may still come.
+   * If they fill half of the buffer, the older ones leave too: their inserts would have come by
+   * now.
+   */
+  public List<Batch> drainExceptRecentDeletes() {
+    List<InputRow> deletes = lastOfEachKey.values().stream().filter(InputRow::delete).toList();
+    long heap = deletes.stream().mapToLong(row -> row.bytes() + BYTES_PER_KEY).sum();
+    int leaving = heap > HEAP_BYTES / 2 ? deletes.size() / 2 : 0;
+    Set<InputRow> staying = new LinkedHashSet<>(deletes.subList(leaving, deletes.size()));
+    lastOfEachKey.values().removeIf(staying::contains);
+    List<Batch> batches = drain();
+    staying.forEach(this::add);
     return batches;
   }
 

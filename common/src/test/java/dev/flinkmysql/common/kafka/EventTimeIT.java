@@ -226,6 +226,23 @@ class EventTimeIT {
     ofSql.close();
   }
 
+  @Test
+  void aLetterThatIsWrittenAgainIsStoredOnceEvenIfTheAccountHasLostSelect() {
+    db.grant("SELECT");
+    DeadLetterWriter ofSql = DeadLetterWriter.onDemand(mysql(), "payments");
+    Message message = new Message("t", 0, 0, new byte[] {1});
+    ofSql.open(new UnregisteredMetricsGroup());
+    ofSql.reject(message, "bad");
+    ofSql.flush();
+
+    db.execute("REVOKE SELECT ON * FROM " + db.username()).killJobConnections();
+    ofSql.reject(message, "bad");
+    ofSql.flush();
+    ofSql.close();
+
+    assertThat(db.query("SELECT topic FROM dead_letters").column()).containsExactly("t");
+  }
+
   private Flink.Wiring sum(Topic topic, WatermarkStrategy<Payment> watermarks, String... args) {
     db.grant("SELECT");
     return env ->

@@ -84,7 +84,7 @@ public final class MySqlLookupFunction extends AsyncLookupFunction {
         now.columns().stream().map(column -> column.select(Projection.ALIAS)).toList(), now::read);
   }
 
-  /** Flink tells a connector nothing of the LOOKUP hint, but opens it from the hint's wrapper. */
+  /** Flink does not pass the LOOKUP hint to a connector, so only the call stack reveals it. */
   private static boolean isUnderRetryHint() {
     return StackWalker.getInstance()
         .walk(stack -> stack.anyMatch(f -> f.getClassName().contains("RetryableAsyncLookup")));

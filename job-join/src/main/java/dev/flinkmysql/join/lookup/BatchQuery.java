@@ -114,7 +114,7 @@ final class BatchQuery<V> {
     return bytes;
   }
 
-  /** Null, which matches nothing, for a value that the column cannot hold. */
+  /** Returns null, which matches nothing, for a value that the column cannot hold. */
   @SuppressWarnings("ByteBufferBackingArray") // BatchedLookup wraps whole arrays.
   private static @Nullable Object convert(Column column, Object part) {
     Object value = SearchKeys.convert(column, part instanceof ByteBuffer b ? b.array() : part);

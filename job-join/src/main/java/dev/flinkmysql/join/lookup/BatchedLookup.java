@@ -2,6 +2,7 @@ package dev.flinkmysql.join.lookup;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.flinkmysql.common.SharedCounter;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -10,7 +10,8 @@ import java.util.function.ToIntFunction;
 
 /**
  * Turns requests for single keys into queries for many. A free worker takes whatever is waiting and
- * asks at once, so a lone key travels alone, and batches grow only while all workers are busy.
+ * asks at once, so a single key waits for no others, and batches grow only while all workers are
+ * busy.
  *
  * <p>The queue has no limit of its own: the caller bounds the requests that it has in flight.
  */
@@ -19,7 +20,7 @@ final class Batcher<K, V> implements AutoCloseable {
   static final int MAX_BYTES = 1 << 20;
   private static final long STOP_MILLIS = 5_000;
 
-  /** One worker's way to ask. */
+  /** Runs the queries of one worker. */
   interface Fetcher<K, V> {
     /** One answer for each key, in the order of the keys. */
     List<V> fetch(List<K> keys) throws Exception;
@@ -47,9 +48,8 @@ final class Batcher<K, V> implements AutoCloseable {
   }
 
   /**
-   * Shares the answer with a request for the same key that still waits, but never with one that is
-   * already being asked: that query may have read the row before an update which this caller knows
-   * of.
+   * Requests for the same key share one answer while they wait. A request never shares a query that
+   * is already running, because that query may have read the row before its latest update.
    */
   synchronized CompletableFuture<V> get(K key) {
     if (waiting.isEmpty()) {
@@ -90,7 +90,7 @@ final class Batcher<K, V> implements AutoCloseable {
           requests.get(i).complete(answers.get(i));
         }
       } catch (Throwable failure) {
-        // Errors too: a worker that died in silence would leave its requests waiting for ever.
+        // An Error is caught too, or the worker would die and leave its requests waiting for ever.
         if (!closed) {
           requests.forEach(request -> request.completeExceptionally(failure));
         }

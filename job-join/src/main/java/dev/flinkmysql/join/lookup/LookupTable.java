@@ -40,7 +40,7 @@ public record LookupTable(MySql mysql, Table definition, LookupSettings settings
     return new LookupTable(mysql, definition, other);
   }
 
-  /** A join on these columns, which should have an index. It reads all columns unless told. */
+  /** A join on these columns, which should have an index. By default it reads all columns. */
   public LookupJoin by(String... keyColumns) {
     List<String> all = definition.columns().stream().map(column -> column.name()).toList();
     return new LookupJoin(this, List.of(keyColumns), all);

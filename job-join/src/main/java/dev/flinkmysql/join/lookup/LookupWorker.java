@@ -2,7 +2,6 @@ package dev.flinkmysql.join.lookup;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
@@ -14,8 +13,8 @@ import java.util.List;
 import org.apache.flink.metrics.Counter;
 
 /**
- * Runs batches on one connection. A query is built for a definition of the table: its types and
- * collations. So its outcome counts only if that definition still holds afterwards.
+ * Runs batches on one connection. A query depends on the types and collations of the table's
+ * columns. So its result counts only if the table still has the same definition afterwards.
  */
 final class LookupWorker<V> implements Batcher.Fetcher<List<?>, List<V>> {
   private final MySql mysql;
@@ -42,7 +41,7 @@ final class LookupWorker<V> implements Batcher.Fetcher<List<?>, List<V>> {
     definition = table.definition();
     watch = new TableWatch(definition);
     query = new BatchQuery<>(definition, keyColumns, projection);
-    keyWasUnique = keyIsUniqueIn(definition);
+    keyWasUnique = definition.identifyingKey(keyColumns).isPresent();
   }
 
   @Override
@@ -67,38 +66,35 @@ final class LookupWorker<V> implements Batcher.Fetcher<List<?>, List<V>> {
         matches = query.run(connection, keys);
       } catch (SQLException | Fatal | NumberFormatException failure) {
         boolean outage = failure instanceof SQLException e && SqlErrors.isTransient(e);
-        if (outage || !followsAlteration(connection)) {
+        if (outage || !rebuildIfAltered(connection)) {
           throw failure;
         }
         continue;
       }
-      if (!followsAlteration(connection)) {
+      if (!rebuildIfAltered(connection)) {
         requireStillUnique(connection, matches);
         return matches;
       }
     }
   }
 
-  /** A job that was built on a unique key would take any one of several rows, or count twice. */
+  /** A job that expects one row for each key would pick any of several, or count a record twice. */
   private void requireStillUnique(Connection connection, List<List<V>> matches)
       throws SQLException {
     if (keyWasUnique
         && matches.stream().anyMatch(rows -> rows.size() > 1)
-        && !keyIsUniqueIn(watch.peek(connection))) {
+        && watch.peek(connection).identifyingKey(keyColumns).isEmpty()) {
       throw watch.changed(
           "has lost its unique index on %s, and now has several rows for one key. Keep one of each"
               .formatted(String.join(", ", keyColumns)));
     }
   }
 
-  private boolean keyIsUniqueIn(Table table) {
-    List<String> names =
-        keyColumns.stream().flatMap(name -> table.column(name).stream()).map(Column::name).toList();
-    return table.uniqueKeys().stream().anyMatch(index -> names.containsAll(index.columns()));
-  }
-
-  /** Builds the query anew if the columns have changed. One that is gone is waited for. */
-  private boolean followsAlteration(Connection connection) throws SQLException {
+  /**
+   * Builds the query again if the columns have changed, and returns whether they have. A missing
+   * column counts as an outage, so the job waits for it.
+   */
+  private boolean rebuildIfAltered(Connection connection) throws SQLException {
     Table now = watch.peek(connection);
     if (now.columns().equals(definition.columns()) && now.engine().equals(definition.engine())) {
       return false;

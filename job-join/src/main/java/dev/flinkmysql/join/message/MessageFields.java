@@ -29,7 +29,7 @@ public final class MessageFields extends JsonFields {
 
   private final @Nullable EpochUnit epochUnit;
   private final long longestText;
-  private final Map<String, JsonValue> asked = new LinkedHashMap<>();
+  private final Map<String, JsonValue> fieldsRead = new LinkedHashMap<>();
 
   MessageFields(Message origin, JsonObject json, @Nullable EpochUnit epochUnit, long longestText) {
     super(origin, json);
@@ -75,14 +75,14 @@ public final class MessageFields extends JsonFields {
   @Override
   protected JsonValue value(String field) throws BadRecord {
     JsonValue value = super.value(field);
-    asked.put(field, value);
+    fieldsRead.put(field, value);
     return value;
   }
 
   /** A JSON object of the fields that were read so far. */
-  byte[] read() {
+  byte[] fieldsReadAsJson() {
     StringJoiner object = new StringJoiner(", ", "{", "}");
-    asked.forEach(
+    fieldsRead.forEach(
         (field, value) -> {
           String text = value.kind() == Kind.STRING ? quote(value.text()) : value.text();
           object.add(quote(field) + ": " + text);

@@ -27,7 +27,7 @@ public final class MessageParser<T> extends ProcessFunction<Message, T> {
   private static final long serialVersionUID = 1L;
 
   private final String metric;
-  private final Mapper<T> maker;
+  private final Mapper<T> mapper;
   private final @Nullable EpochUnit epochUnit;
   private final long longestText;
   private final String topicLabel;
@@ -41,13 +41,13 @@ public final class MessageParser<T> extends ProcessFunction<Message, T> {
    */
   public MessageParser(
       String metric,
-      Mapper<T> maker,
+      Mapper<T> mapper,
       @Nullable EpochUnit epochUnit,
       long longestText,
       String topicLabel) {
     this.topicLabel = topicLabel;
     this.metric = metric;
-    this.maker = maker;
+    this.mapper = mapper;
     this.epochUnit = epochUnit;
     this.longestText = Math.max(longestText, MAX_CARRIED_BYTES);
   }
@@ -78,17 +78,21 @@ public final class MessageParser<T> extends ProcessFunction<Message, T> {
     }
   }
 
-  /** The record of a large message carries a copy that has only the fields that were read. */
+  /**
+   * A record carries its message, in case it becomes a dead letter. For a large message, it carries
+   * a copy that has only the fields that were read.
+   */
   private @Nullable T make(Message message, JsonObject json) throws BadRecord {
     MessageFields fields = new MessageFields(message, json, epochUnit, longestText);
-    T record = maker.map(fields);
+    T record = mapper.map(fields);
     byte[] key = isLarge(message.key()) ? null : message.key();
     if (!isLarge(message.key()) && !isLarge(message.value())) {
       return record;
     }
     Message small =
-        new Message(message.topic(), message.partition(), message.offset(), key, fields.read());
-    return maker.map(new MessageFields(small, json, epochUnit, longestText));
+        new Message(
+            message.topic(), message.partition(), message.offset(), key, fields.fieldsReadAsJson());
+    return mapper.map(new MessageFields(small, json, epochUnit, longestText));
   }
 
   private static boolean isLarge(byte @Nullable [] bytes) {

@@ -9,8 +9,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /**
- * The key of the row that a writer has stored last. Checkpoints have moved Kafka's offsets past it,
- * so if a restored backup or a failover takes it away, nothing would write it again.
+ * The key of the row that a writer has stored last. If MySQL is restored from a backup, or fails
+ * over to a replica that lags, this row is gone. The job must then stop, because its checkpoints
+ * have moved past the messages of the lost rows, and nothing would write those again.
  */
 record LastRow(String topic, int partition, long offset) {
   static final VersionedFormat<LastRow> FORMAT =
@@ -27,11 +28,15 @@ record LastRow(String topic, int partition, long offset) {
     return new LastRow(origin.topic(), origin.partition(), origin.offset());
   }
 
-  void requireIn(Connection connection, TableName table) throws SQLException {
+  boolean isIn(Connection connection, TableName table) throws SQLException {
     String find =
         "SELECT 1 FROM %s WHERE topic = ? AND kafka_partition = ? AND kafka_offset = ?"
             .formatted(table.sql());
-    if (Sql.query(connection, find, row -> true, topic, partition, offset).isEmpty()) {
+    return !Sql.query(connection, find, row -> true, topic, partition, offset).isEmpty();
+  }
+
+  void requireIn(Connection connection, TableName table) throws SQLException {
+    if (!isIn(connection, table)) {
       throw new Fatal(
           """
           %s has lost the row that this job wrote last, of offset %s in partition %s of '%s'.

@@ -9,9 +9,7 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.BatchInsert;
 import java.util.List;
-import java.util.Set;
 import java.util.StringJoiner;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +35,7 @@ final class OffsetKey {
   /**
    * Refuses a table in which a replay would add rows, or one message's row would hide another's.
    */
-  static void require(Table table) {
+  static void require(Table table, List<String> written) {
     if (NAMES.stream().anyMatch(name -> table.column(name).isEmpty())) {
       throw new Refusal(
           """
@@ -52,18 +50,17 @@ final class OffsetKey {
                   table.name().sibling(table.name().name() + "_old").sql()));
     }
     table.requireInnoDb();
-    if (table.uniqueKeys().stream().noneMatch(index -> isOffsetKey(table, index))) {
+    if (table.keyOn(NAMES).isEmpty()) {
       throw new Refusal(
           "%s needs a unique key, so that a replay adds no rows. Run:%n  ALTER TABLE %s ADD UNIQUE KEY (%s);"
               .formatted(table.name(), table.name().sql(), Sql.quote(NAMES)));
     }
-    for (Index index : table.uniqueKeys()) {
-      if (!isOffsetKey(table, index) && !isSerialNumber(table, index)) {
-        throw new Refusal(
-            "Under the unique key %s of %s, one message's row would hide another's. Run:%n  ALTER TABLE %s DROP INDEX %s;"
-                .formatted(
-                    index.name(), table.name(), table.name().sql(), Sql.quote(index.name())));
-      }
+    List<Index> further = table.furtherKeys(NAMES, written);
+    if (!further.isEmpty()) {
+      String index = further.get(0).name();
+      throw new Refusal(
+          "Under the unique key %s of %s, one message's row would hide another's. Run:%n  ALTER TABLE %s DROP INDEX %s;"
+              .formatted(index, table.name(), table.name().sql(), Sql.quote(index)));
     }
   }
 
@@ -83,9 +80,10 @@ final class OffsetKey {
   }
 
   /**
-   * Changes nothing for a replay. But another message at the same offset, as after Kafka has lost
-   * the end of a partition, must not vanish as a replay: for that it assigns a text to a number, so
-   * that MySQL rejects the row, and quotes the text in the reason of its dead letter.
+   * The assignment for a row whose key is stored. It changes nothing for a replay. But another
+   * message can have the same offset, for example after Kafka has lost the end of a partition, and
+   * must not be taken for a replay. For such a message it assigns a text to a number. MySQL then
+   * rejects the row, and its error, which quotes the text, becomes the reason of the dead letter.
    */
   static String keepFirst(TableName table, List<Column> fromMessage) {
     StringJoiner same = new StringJoiner(" AND ").add("TRUE");
@@ -94,17 +92,5 @@ final class OffsetKey {
     }
     return "kafka_offset = IF(%s, %s.kafka_offset, '%s')"
         .formatted(same, BatchInsert.NEW, "another message has this offset: is the topic new");
-  }
-
-  private static boolean isOffsetKey(Table table, Index index) {
-    Set<String> key =
-        columns(table).stream().limit(NAMES.size()).map(Column::name).collect(Collectors.toSet());
-    return key.equals(Set.copyOf(index.columns()))
-        && index.parts().stream().allMatch(part -> part.prefix() == 0);
-  }
-
-  private static boolean isSerialNumber(Table table, Index index) {
-    return index.columns().stream()
-        .anyMatch(name -> table.column(name).filter(Column::autoIncrement).isPresent());
   }
 }

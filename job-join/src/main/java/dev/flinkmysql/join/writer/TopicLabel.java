@@ -11,6 +11,7 @@ import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * its offsets, so the first topic of a name is keyed by that name, and a later one as NAME~ID.
  */
 record TopicLabel(String text, String topicId) implements Serializable {
-  /** Not part of the key. A table that lacks it cannot tell a run with no state of a new topic. */
+  /** This column is not in the key. Without it, only the job's state can reveal a new topic. */
   static final String ID_COLUMN = "topic_id";
 
   private static final int LONGEST = 249;
@@ -29,21 +30,13 @@ record TopicLabel(String text, String topicId) implements Serializable {
     String id = topic.id();
     String name = topic.name();
     String later = name.substring(0, Math.min(name.length(), LONGEST - 1 - id.length())) + "~" + id;
-    if (!storedId(connection, table, later).isEmpty()) {
-      return new TopicLabel(later, id);
-    }
-    // Rows with no id could not tell the next start which topic they came from.
-    if (topic.isDeclaredNew() && table.column(ID_COLUMN).isEmpty()) {
-      return new TopicLabel(later, id);
-    }
     List<@Nullable String> first = storedId(connection, table, name);
-    if (first.isEmpty() || id.equals(first.get(0))) {
-      return new TopicLabel(name, id);
-    }
-    if (topic.isDeclaredNew()) {
+    // In a table without ids, the next start could not tell which topic has the plain name.
+    boolean ownsName = table.column(ID_COLUMN).isPresent() && first.stream().allMatch(id::equals);
+    if ((topic.isDeclaredNew() && !ownsName) || !storedId(connection, table, later).isEmpty()) {
       return new TopicLabel(later, id);
     }
-    if (first.get(0) == null) {
+    if (ownsName || first.stream().allMatch(Objects::isNull)) {
       return new TopicLabel(name, id);
     }
     throw new Refusal(
@@ -54,7 +47,7 @@ record TopicLabel(String text, String topicId) implements Serializable {
             .formatted(name, table.name(), id, first.get(0), KafkaOptions.NEW_TOPIC.key(), id));
   }
 
-  /** The id in one row with this label. Empty if there is no such row. */
+  /** The topic id of one row that has this label. The list is empty if there is no such row. */
   private static List<@Nullable String> storedId(Connection connection, Table table, String label)
       throws SQLException {
     return Sql.<@Nullable String>query(
@@ -65,7 +58,7 @@ record TopicLabel(String text, String topicId) implements Serializable {
         label);
   }
 
-  /** Null for a message of the topic before, which was still in the lookup at the checkpoint. */
+  /** Returns null for a message of an earlier topic, which a checkpoint has kept in the lookup. */
   @Nullable String idOf(Message origin) {
     return origin.topic().equals(text) ? topicId : null;
   }

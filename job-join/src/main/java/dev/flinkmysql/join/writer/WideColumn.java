@@ -6,7 +6,6 @@ import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.join.message.MessageFields;
 import java.io.Serializable;
 import java.util.HexFormat;
@@ -59,7 +58,10 @@ public final class WideColumn implements Serializable {
     return new WideColumn(name, type, true, null, null);
   }
 
-  /** As {@link #fromMessage}, for the time in a field. A TIMESTAMP asks if it had an offset. */
+  /**
+   * As {@link #fromMessage}, for a time. The field's name is needed because a TIMESTAMP stores a
+   * time with an offset differently from one without.
+   */
   public static WideColumn fromTimeField(String name, String type, String field) {
     return new WideColumn(name, type, true, null, field);
   }
@@ -91,7 +93,7 @@ public final class WideColumn implements Serializable {
     }
   }
 
-  /** Refuses a column of the target that would reject healthy rows. */
+  /** Refuses a column of the target that would reject correct rows. */
   void requireWritable(TableName table, Column found) {
     requireKind(table, found);
     if (dimensionColumn != null && !found.nullable()) {
@@ -101,29 +103,32 @@ public final class WideColumn implements Serializable {
     }
   }
 
-  /** Its line in the CREATE TABLE. */
+  /** The column's line in the CREATE TABLE. */
   String definition() {
     return Sql.quote(name) + " " + type;
   }
 
-  /** What the column stores for a value of a {@link WideRow}. */
-  @Nullable Object convert(Column column, @Nullable String text, Message origin) throws BadRecord {
-    Object value = text;
-    if (text != null) {
-      try {
-        if (kind == ColumnKind.BINARY) {
-          value = HexFormat.of().parseHex(text);
-        } else if (kind == ColumnKind.FLOATING && !fromMessage) {
-          value = Double.valueOf(text);
-        } else if (timeField != null
-            && column.dataType().equals("timestamp")
-            && MessageFields.isInstant(origin, timeField)) {
-          value = text + "Z";
-        }
-      } catch (IllegalArgumentException otherKind) {
-        throw new BadRecord("%s: '%.60s' is not %s".formatted(name, text, kind.description));
-      }
+  /** The value that a text of a {@link WideRow} stands for in this column. */
+  @Nullable Object parse(Column column, @Nullable String text, Message origin) throws BadRecord {
+    if (text == null) {
+      return null;
     }
-    return ColumnValues.exact(column, value);
+    try {
+      if (kind == ColumnKind.BINARY) {
+        return HexFormat.of().parseHex(text);
+      }
+      if (kind == ColumnKind.FLOATING && !fromMessage) {
+        return Double.valueOf(text);
+      }
+    } catch (IllegalArgumentException otherKind) {
+      throw new BadRecord("%s: '%.60s' is not %s".formatted(name, text, kind.description));
+    }
+    // The text of an instant is in UTC. Without an offset, a TIMESTAMP would take it for local
+    // time.
+    boolean needsOffset =
+        timeField != null
+            && column.dataType().equals("timestamp")
+            && MessageFields.isInstant(origin, timeField);
+    return needsOffset ? text + "Z" : text;
   }
 }

@@ -6,16 +6,20 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.json.EpochUnit;
 import dev.flinkmysql.common.kafka.JsonFields.Mapper;
 import dev.flinkmysql.common.kafka.KafkaTopic;
-import dev.flinkmysql.common.letters.MessageBatch;
-import dev.flinkmysql.common.letters.MessageInsert;
-import dev.flinkmysql.common.letters.MessageRow;
+import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.common.write.DeadLetters;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.OnDuplicateKey;
+import dev.flinkmysql.common.write.RowLetters;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.join.message.MessageParser;
 import java.io.Serializable;
 import java.sql.Connection;
@@ -23,6 +27,7 @@ import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.sink2.Sink;
@@ -30,10 +35,20 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.jspecify.annotations.Nullable;
 
-/** The target and its {@code dead_letters}: how they are made, checked and written. */
+/**
+ * Creates, checks and writes the target and its {@code dead_letters}.
+ *
+ * @param written the names of the {@code columns}, and then those of the {@link OffsetKey}
+ * @param longestText how many characters the widest of those columns holds
+ */
 @Internal
 public record WideTable(
-    MySql mysql, List<WideColumn> columns, TopicLabel label, MessageInsert insert)
+    MySql mysql,
+    List<WideColumn> columns,
+    List<String> written,
+    long longestText,
+    TopicLabel label,
+    TableWriter writer)
     implements Serializable {
 
   public static final ConfigOption<Boolean> ALLOW_DELETES =
@@ -68,41 +83,34 @@ public record WideTable(
           written.addAll(OffsetKey.columns(table));
           DeadLetters letters =
               DeadLetters.beside(connection, target, "join " + target.name()).withReplays();
-          List<String> onReplay = List.of(OffsetKey.keepFirst(target, fromMessage));
+          OnDuplicateKey onReplay =
+              (same, all) -> List.of(OffsetKey.keepFirst(target, fromMessage));
           return new WideTable(
               mysql,
               columns,
+              Column.names(written),
+              written.stream().mapToLong(Column::length).max().orElseThrow(),
               TopicLabel.choose(connection, table, topic),
-              new MessageInsert(table, written, onReplay, letters));
+              TableWriter.upserting(table, ValueRule.EXACT, onReplay).withDeadLetters(letters));
         });
   }
 
   /** The parser of the messages for this table, which counts its records in a metric. */
   public <T> MessageParser<T> parser(
-      String metric, Mapper<T> maker, @Nullable EpochUnit epochUnit) {
-    long longestText = insert.columns().stream().mapToLong(Column::length).max().orElseThrow();
-    return new MessageParser<>(metric, maker, epochUnit, longestText, label.text());
+      String metric, Mapper<T> mapper, @Nullable EpochUnit epochUnit) {
+    return new MessageParser<>(metric, mapper, epochUnit, longestText, label.text());
   }
 
   public Sink<WideRow> rowSink(boolean allowDeletes) {
-    return new BatchingSink<WideRow>(
-        mysql,
-        insert,
-        WideTable::bytes,
-        this::write,
-        allowDeletes ? null : row -> LastRow.of(row.origin()));
+    return new WideSink<>(this, !allowDeletes);
   }
 
   public Sink<DeadLetter> deadLetterSink() {
-    return new BatchingSink<DeadLetter>(
-        mysql,
-        insert,
-        DeadLetter::bytes,
-        (connection, letters) -> {
-          insert.deadLetters().write(connection, letters);
-          return letters;
-        },
-        null);
+    return new WideSink<>(this, false);
+  }
+
+  TableName name() {
+    return writer.watch().name();
   }
 
   private static void check(Connection connection, Table table, List<WideColumn> columns)
@@ -133,48 +141,51 @@ public record WideTable(
                 .formatted(table.name(), column.name()));
       }
     }
-    causes.check(() -> OffsetKey.require(table));
+    causes.check(() -> OffsetKey.require(table, columns.stream().map(WideColumn::name).toList()));
     causes.throwIfAny();
   }
 
-  /** Converts inside the transaction, for a definition that no ALTER can change until it ends. */
-  private List<DeadLetter> write(Connection connection, List<WideRow> rows) throws SQLException {
-    List<Column> now = insert.currentColumns(connection);
+  /** Writes in the caller's transaction. The batch's rows hold the values of {@link WideRow}s. */
+  TableWriter.Written write(Connection connection, Batch batch) throws SQLException {
+    return writer.write(
+        connection, 1, (index, now) -> parse(batch, now), TableWriter.TRANSACTION_BYTES);
+  }
+
+  /** Turns the texts into values for the table as it is now, and adds each row's key. */
+  private Batch parse(Batch texts, Table now) throws SQLException {
+    List<Column> found = writer.watch().written(now, written);
     try {
       for (int i = 0; i < columns.size(); i++) {
-        columns.get(i).requireWritable(insert.table(), now.get(i));
+        columns.get(i).requireWritable(name(), found.get(i));
       }
     } catch (Refusal altered) {
-      // An outage: the job says what to mend, and waits.
+      // A running job treats this as an outage: it says what to repair, and waits.
       throw new SQLTransientException(
           String.valueOf(altered.getMessage()).replaceAll("\\R *", " "));
     }
-    MessageBatch batch = new MessageBatch(rows.size());
-    for (WideRow row : rows) {
+    Batch parsed = new Batch(written, new ArrayList<>(), new ArrayList<>(texts.letters()));
+    for (InputRow row : texts.rows()) {
       try {
-        batch.add(new MessageRow(convert(row, now), row.origin()));
+        parsed.rows().add(parse(row, found));
       } catch (BadRecord bad) {
-        batch.add(new MessageRow(row.values(), row.origin()).rejected(bad.reason()));
+        parsed.letters().add(RowLetters.of(name(), written, row, bad.reason()));
       }
     }
-    return insert.write(connection, batch, now);
+    return parsed;
   }
 
-  private @Nullable Object[] convert(WideRow row, List<Column> now) throws BadRecord {
+  private InputRow parse(InputRow row, List<Column> found) throws BadRecord {
     if (row.values().length != columns.size()) {
       throw new Fatal(
           "A wide row has %s values for %s columns. Give it one for each column, in turn."
               .formatted(row.values().length, columns.size()));
     }
-    @Nullable Object[] values = new Object[now.size()];
+    Message origin = Objects.requireNonNull(row.origin());
+    @Nullable Object[] values = new Object[found.size()];
     for (int i = 0; i < columns.size(); i++) {
-      values[i] = columns.get(i).convert(now.get(i), row.values()[i], row.origin());
+      values[i] = columns.get(i).parse(found.get(i), (String) row.values()[i], origin);
     }
-    OffsetKey.put(row.origin(), label, values, columns.size());
-    return values;
-  }
-
-  private static long bytes(WideRow row) {
-    return new MessageRow(row.values(), row.origin()).bytes();
+    OffsetKey.put(origin, label, values, columns.size());
+    return new InputRow(false, values, origin);
   }
 }

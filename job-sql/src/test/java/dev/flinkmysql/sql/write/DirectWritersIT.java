@@ -23,6 +23,7 @@ import java.sql.Statement;
 import java.time.ZoneOffset;
 import java.util.List;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
@@ -34,11 +35,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The direct writers without Flink, so that a batch ends exactly where it hurts. */
+/** The direct writer without Flink, so that a batch ends exactly where it hurts. */
 @FlinkMySqlTest
 class DirectWritersIT {
   private Database db;
-  private DirectSink.Writer writer;
+  private DirectWriter writer;
 
   @BeforeEach
   void grant(Database database) {
@@ -62,7 +63,7 @@ class DirectWritersIT {
     write(UPDATE_BEFORE, "a", "old");
     write(DELETE, "b", "old");
     write(INSERT, "c", "new");
-    writer.sendEarly();
+    writer.sendWithoutCheckpoint();
     assertThat(db.count("t")).isEqualTo(3);
     write(UPDATE_AFTER, "a", "new");
     writer.flush(false);
@@ -77,13 +78,13 @@ class DirectWritersIT {
         "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(9) UNIQUE); INSERT INTO t VALUES (1, 'x'), (2, 'y')");
 
     write(UPDATE_AFTER, "1", "y");
-    writer.sendEarly();
+    writer.sendWithoutCheckpoint();
     write(UPDATE_AFTER, "2", "x");
     writer.flush(false);
     assertThat(db.table("t")).hasRows(row(1, "y"), row(2, "x"));
 
     write(INSERT, "3", "x");
-    writer.sendEarly();
+    writer.sendWithoutCheckpoint();
     assertThatThrownBy(() -> writer.flush(false))
         .isInstanceOf(Fatal.class)
         .hasMessageContainingAll(db.name() + ".t", "Duplicate entry 'x'");
@@ -93,17 +94,74 @@ class DirectWritersIT {
   @Test
   void deletesDoNotPileUpBetweenCheckpoints() throws Exception {
     changelog(
-        "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(9)); INSERT INTO t VALUES (0, 'x'), (50000, 'x')");
+        "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(9)); INSERT INTO t VALUES (0, 'x'), (300000, 'x')");
 
-    for (int k = 0; k <= 50_000; k++) {
+    for (int k = 0; k <= 300_000; k++) {
       write(DELETE, String.valueOf(k), "x");
     }
 
-    assertThat(db.table("t")).hasRows(row(50_000, "x"));
+    assertThat(db.table("t")).hasRows(row(300_000, "x"));
   }
 
   @Test
-  void theLastRowOfAKeyWinsAcrossLanesAndBatches() throws Exception {
+  void aChangelogWritesEachKeyOnceInAFlush() throws Exception {
+    changelog(
+        """
+        CREATE TABLE t (k INT PRIMARY KEY, v INT); CREATE TABLE writes (k INT);
+        CREATE TRIGGER note BEFORE INSERT ON t FOR EACH ROW INSERT INTO writes VALUES (NEW.k)""");
+
+    for (int i = 0; i < 18_000; i++) {
+      write(UPDATE_AFTER, String.valueOf(i % 6_000), String.valueOf(i / 6_000));
+    }
+    writer.flush(false);
+
+    assertThat(db.query("SELECT v, COUNT(*) FROM t GROUP BY v")).hasRows(row(2, 6_000));
+    assertThat(db.count("writes")).isEqualTo(6_000);
+  }
+
+  @Test
+  void aDeleteThatWaitsKeepsTheLaterRowOfAKeyThatRoundsToTheSame() throws Exception {
+    changelog("CREATE TABLE t (k DECIMAL(3, 1) PRIMARY KEY, v CHAR(9))");
+
+    write(UPDATE_BEFORE, "1.01", "old");
+    write(UPDATE_AFTER, "1.02", "new");
+    writer.sendWithoutCheckpoint();
+    writer.flush(false);
+
+    assertThat(db.table("t")).hasRows(row("1.0", "new"));
+  }
+
+  @Test
+  void aValueIsFittedToItsColumnAsThatIsNow() throws Exception {
+    changelog("CREATE TABLE t (k INT PRIMARY KEY, v DECIMAL(9, 4))");
+    write(INSERT, "1", "1.2355");
+
+    db.execute("ALTER TABLE t MODIFY v DECIMAL(9, 2)");
+    writer.flush(false);
+
+    assertThat(db.table("t")).hasRows(row(1, "1.24"));
+  }
+
+  @Test
+  void aTransactionThatIsTooLargeStopsTheJobAndNamesTheVariable() throws Exception {
+    db.execute("CREATE TABLE t (k INT, v TEXT)").setGlobal("max_binlog_cache_size", 1 << 20);
+    Configuration flink = new Configuration().set(JdbcInsertSink.ONE_TRANSACTION, true);
+    SinkWriterMetricGroup metrics = UnregisteredMetricsGroup.createSinkWriterMetricGroup();
+    writer =
+        new DirectWriter(
+            DirectSink.of(target(List.of()), false, new Configuration(), flink), metrics);
+    for (int k = 0; k < 30; k++) {
+      write(INSERT, String.valueOf(k), "x".repeat(50_000));
+    }
+
+    assertThatThrownBy(() -> writer.flush(true))
+        .isInstanceOf(Fatal.class)
+        .hasMessageContaining("Raise max_binlog_cache_size");
+    assertThat(db.count("t")).isZero();
+  }
+
+  @Test
+  void theLastRowOfAKeyWinsAcrossConnectionsAndBatches() throws Exception {
     db.execute("CREATE TABLE t (k INT PRIMARY KEY, v INT)");
     writer = parallel(List.of(0));
 
@@ -128,7 +186,7 @@ class DirectWritersIT {
         Statement other = root.createStatement()) {
       other.execute("DO GET_LOCK(DATABASE(), 0)");
       write(INSERT, "1", "1");
-      writer.sendEarly();
+      writer.sendWithoutCheckpoint();
       awaitState("User lock");
       db.killJobConnections();
       other.execute("DO RELEASE_LOCK(DATABASE())");
@@ -139,7 +197,7 @@ class DirectWritersIT {
     // With this delay, a commit is under way for a second before it answers.
     db.setGlobal("binlog_group_commit_sync_delay", 1_000_000);
     write(INSERT, "2", "2");
-    writer.sendEarly();
+    writer.sendWithoutCheckpoint();
     awaitState("waiting for handler commit");
     db.killJobConnections();
     assertThatThrownBy(() -> writer.flush(false)).hasMessageContaining("may or may not be stored");
@@ -152,13 +210,13 @@ class DirectWritersIT {
     db.execute("CREATE TABLE t (k INT, v INT CHECK (v > 0))");
     Configuration flink = new Configuration().set(JdbcInsertSink.ONE_TRANSACTION, true);
     writer =
-        new ParallelWriter(
+        new DirectWriter(
             DirectSink.of(target(List.of()), false, new Configuration(), flink),
             UnregisteredMetricsGroup.createSinkWriterMetricGroup());
     write(INSERT, "1", "1");
     writer.flush(false);
     write(INSERT, "2", "0");
-    Await.until("the timer to fail", () -> catchThrowable(writer::sendEarly) != null);
+    Await.until("the timer to fail", () -> catchThrowable(writer::sendWithoutCheckpoint) != null);
 
     write(INSERT, "3", "3");
     assertThatThrownBy(() -> writer.flush(true)).isInstanceOf(Fatal.class);
@@ -173,15 +231,15 @@ class DirectWritersIT {
   private void changelog(String tables) {
     db.execute(tables);
     writer =
-        new ChangelogWriter(
+        new DirectWriter(
             DirectSink.of(target(List.of(0)), true, new Configuration(), new Configuration()),
             UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }
 
-  private DirectSink.Writer parallel(List<Integer> key) {
+  private DirectWriter parallel(List<Integer> key) {
     Configuration small = new Configuration();
     small.setString("sink.buffer-flush.max-rows", "10");
-    return new ParallelWriter(
+    return new DirectWriter(
         DirectSink.of(target(key), false, small, new Configuration()),
         UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }

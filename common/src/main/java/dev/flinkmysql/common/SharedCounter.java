@@ -1,10 +1,12 @@
-package dev.flinkmysql.join.lookup;
+package dev.flinkmysql.common;
 
 import java.util.concurrent.atomic.LongAdder;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
 
 /** A counter for several threads. Flink's default one is for the task's thread alone. */
-final class SharedCounter implements Counter {
+@Internal
+public final class SharedCounter implements Counter {
   private final LongAdder count = new LongAdder();
 
   @Override
