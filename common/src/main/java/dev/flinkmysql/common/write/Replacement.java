@@ -137,7 +137,7 @@ public final class Replacement {
       parts.add(column.sql() + " " + column.columnType() + collation + " NULL");
     }
     key.ifPresent(index -> parts.add("UNIQUE `key` " + indexParts(index)));
-    // The rows may be slow to come, and the table would end with an idle connection.
+    // The rows may be slow to come, and MySQL drops the table when it closes an idle connection.
     Sql.execute(connection, "SET wait_timeout = 86400");
     Sql.execute(
         connection,
@@ -172,7 +172,10 @@ public final class Replacement {
     return new Counts(countStaged(""), insert(absent), updated, deleted);
   }
 
-  /** A row must have left its old parent before that goes, and takes its children with it. */
+  /**
+   * For a table that refers to itself. A row must move to its new parent before its old parent is
+   * deleted, or ON DELETE CASCADE would delete the row and its children too.
+   */
   private Counts writeTree(Index index, String same, String absent, String delete)
       throws SQLException {
     Optional<Counts> early = moveToNewParents(index, same, absent);
@@ -187,7 +190,7 @@ public final class Replacement {
     }
     long rows = countStaged("");
     if (early.isPresent()) {
-      // A row with a NULL in its key matches none, so it has come and gone again.
+      // A row with a NULL in its key matches none, so it was inserted and then deleted again.
       long inserted = early.get().inserted() - missing + insert(absent);
       // ON DELETE SET NULL may have changed rows that were already right.
       long updated = early.get().updated() + update(index, same);
@@ -233,7 +236,7 @@ public final class Replacement {
     try {
       return Sql.execute(connection, differences);
     } catch (SQLIntegrityConstraintViolationException taken) {
-      List<Index> others = target.uniqueKeys().stream().filter(k -> !k.equals(index)).toList();
+      List<Index> others = target.furtherKeys(index.columns(), Column.names(columns));
       List<Column> changeable =
           columns.stream().filter(c -> !index.columns().contains(c.name())).toList();
       for (Column column : SpareValues.columns(others, changeable)) {
@@ -245,7 +248,7 @@ public final class Replacement {
     }
   }
 
-  /** Without a key there is no telling which row changed, only whether any did. */
+  /** Without a key we cannot tell which row has changed, so all are written if any differs. */
   private Counts writeWhole() throws SQLException {
     List<String> wanted = checksum(stage);
     long rows = Long.parseLong(wanted.get(0));

@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * MySQL checks a unique key after every row, so two rows cannot swap values. One of them first
- * steps aside, to a value that nobody uses. The same transaction then gives it its real value.
+ * MySQL checks a unique key after every row, so two rows cannot swap values. One of them is first
+ * given a spare value, which no other row has. The same transaction then gives it its real value.
  */
 final class SpareValues {
   private SpareValues() {}

@@ -70,7 +70,7 @@ final class Reconciler {
     TableKey.inGroups(wanted).forEach(keys -> fetch(key.among(keys), true, this::write));
   }
 
-  /** The overlap reads rows again, so the target is asked before any is written. */
+  /** The cursor's overlap reads rows again, so only those that the target lacks are written. */
   private void copyChanged(TableKey key) {
     Column cursor = Objects.requireNonNull(table.cursor());
     String since = "FROM_UNIXTIME(" + chunk.changedSince() + ")";
@@ -85,8 +85,9 @@ final class Reconciler {
   }
 
   /**
-   * The writer checks only rows that have a hash, which a first copy saves where it can. So it must
-   * notice by itself that the source has gained digits which the target would round away.
+   * A first copy is faster without hashes, but then the writer cannot check the rows. So this
+   * method checks that the source was not altered, since it could have gained digits that the
+   * target rounds.
    */
   private void copyAll(TableKey key) {
     fetch(key.within(chunk.range()), !targetRows.uncertainColumns().isEmpty(), this::write);
@@ -96,7 +97,7 @@ final class Reconciler {
             .call(c -> Table.find(c, table.name()))
             .map(Table::columns)
             .equals(Optional.of(table.whole().columns()))) {
-      throw Endpoint.stop(table.name() + " was altered while it was read.", "Let it rest");
+      throw Endpoint.stop(table.name() + " was altered while it was read.", "Finish altering it");
     }
   }
 

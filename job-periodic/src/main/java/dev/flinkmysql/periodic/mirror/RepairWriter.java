@@ -98,10 +98,13 @@ final class RepairWriter implements AutoCloseable {
     IOUtils.closeQuietly(replacement);
   }
 
-  /** Only a lax session can stage the ENUM number 0. The hash shows if it changes another value. */
+  /**
+   * The rows are staged without strict mode, which would reject the ENUM number 0. If that changes
+   * another value, the hash shows it before the commit.
+   */
   private Writes beginReplacement() {
     close();
-    // Not a session variable of the URL, to which the driver would add a strict mode.
+    // The mode is set after the login, because during the login the driver makes it strict again.
     MySql lax =
         sink.servers()
             .target()
@@ -165,7 +168,8 @@ final class RepairWriter implements AutoCloseable {
               Table now = writer.watch().current(connection);
               if (!now.columns().equals(tables.target().columns())
                   || !now.uniqueKeys().equals(tables.target().uniqueKeys())) {
-                throw Endpoint.stop(name + " was altered while it was written.", "Let it rest");
+                throw Endpoint.stop(
+                    name + " was altered while it was written.", "Finish altering it");
               }
               long deleted = 0;
               for (List<Key> some : TableKey.inGroups(gone)) {
@@ -217,7 +221,7 @@ final class RepairWriter implements AutoCloseable {
   /** Stops at a row that the target does not hold exactly, although it was just written. */
   private void check(Connection connection, List<byte[][]> rows) throws SQLException {
     for (byte[][] row : target.lacking(connection, key(), rows)) {
-      // MySQL skips an update that only changes JSON 1 into 1.0, so the old value is spoilt first.
+      // MySQL skips an update that only changes JSON 1 into 1.0, so another value is stored first.
       for (Column json :
           target.written().stream().filter(c -> RawFormat.of(c) == RawFormat.JSON).toList()) {
         Sql.execute(

@@ -63,7 +63,10 @@ record UniqueValues(TableKey key, SourceRows source, TargetRows target) {
     return holders;
   }
 
-  /** Leaves out a part that is an expression or the target's own column, and so finds more rows. */
+  /**
+   * The condition for the rows that have this row's value in the index. It leaves out a part that
+   * is an expression or a column that only the target has, so it may find too many rows.
+   */
   private Optional<String> match(Index index, byte[][] row) {
     List<Column> columns = source.table().columns();
     List<String> terms = new ArrayList<>();

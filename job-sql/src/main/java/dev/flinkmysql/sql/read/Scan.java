@@ -29,7 +29,7 @@ import org.apache.flink.metrics.Counter;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
 
-/** The stock source, with one query for each split, set up so that it never finishes short. */
+/** The stock JDBC source with one query for each split. It reads every row, or it fails. */
 record Scan(MySql mysql, TableMapping fields, List<String> queries)
     implements Source<RowData, JdbcSourceSplit, JdbcSourceEnumeratorState> {
 

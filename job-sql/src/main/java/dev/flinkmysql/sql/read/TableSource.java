@@ -107,7 +107,7 @@ public final class TableSource
     return JdbcTableLookup.provider(mysql, table, fields, context, options);
   }
 
-  /** Flink still applies every filter itself. Those pushed down only spare it rows. */
+  /** Flink still applies every filter itself. A pushed filter only saves it from reading rows. */
   @Override
   public Result applyFilters(List<ResolvedExpression> filters) {
     List<ResolvedExpression> pushed = new ArrayList<>();
