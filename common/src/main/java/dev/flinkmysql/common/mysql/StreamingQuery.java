@@ -49,7 +49,7 @@ public final class StreamingQuery {
       throws SQLException {
     try (result) {
       long rows = 0;
-      for (List<T> page = nextPage(reader); !page.isEmpty(); page = nextPage(reader)) {
+      for (List<T> page; !(page = nextPage(reader, PAGE_ROWS)).isEmpty(); ) {
         rows += page.size();
         out.accept(page);
       }
@@ -58,11 +58,11 @@ public final class StreamingQuery {
   }
 
   /** Returns an empty page once all rows are read. The connection is then free again. */
-  public <T> List<T> nextPage(FunctionWithException<ResultSet, T, SQLException> reader)
+  public <T> List<T> nextPage(FunctionWithException<ResultSet, T, SQLException> reader, int mostRows)
       throws SQLException {
     List<T> page = new ArrayList<>();
     long bytes = 0;
-    while (bytes < PAGE_BYTES && page.size() < PAGE_ROWS && result.next()) {
+    while (bytes < PAGE_BYTES && page.size() < mostRows && result.next()) {
       bytes += (long) SHORT_VALUE_BYTES * columns;
       for (int column : longColumns) {
         byte[] value = result.getBytes(column);

@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Streams the rows of each split off the socket, and hands them to the task page by page. */
 final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSourceSplit> {
+  /** The task gets no row of a page until it is full, and a query may give its rows slowly. */
+  private static final int PAGE_ROWS = 1024;
+
   private final MySql mysql;
   private final TableMapping fields;
   private final Session session;
@@ -42,7 +45,7 @@ final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSour
       if (query == null) {
         query = session.call(c -> new StreamingQuery(c, split.getSqlTemplate()));
       }
-      List<RowData> page = query.nextPage(fields::read);
+      List<RowData> page = query.nextPage(fields::read, PAGE_ROWS);
       page.forEach(
           row -> batch.add(split, new RecordAndOffset<>(row, RecordAndOffset.NO_OFFSET, 0)));
       if (page.isEmpty()) {
