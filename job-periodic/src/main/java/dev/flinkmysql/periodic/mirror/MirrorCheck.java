@@ -39,6 +39,7 @@ final class MirrorCheck {
   private final Mirror mirror;
   private final Endpoints endpoints;
   private final TargetLocks locks;
+  private final Endpoint lockedTarget;
   private final Servers servers;
   private final Map<TableName, Passed> passed = new HashMap<>();
 
@@ -49,6 +50,7 @@ final class MirrorCheck {
     this.mirror = mirror;
     this.endpoints = endpoints;
     this.locks = locks;
+    lockedTarget = Endpoint.under(locks);
     servers = mirror.servers();
   }
 
@@ -62,16 +64,14 @@ final class MirrorCheck {
     TableName anchor = mirror.targetOf(names.get(0));
     Snapshot now = new Snapshot(matches);
     causes.check(
-        () ->
-            now.entries =
-                Endpoint.under(locks).check(c -> RoundLog.check(c, servers.target(), anchor)));
+        () -> now.entries = lockedTarget.check(c -> RoundLog.check(c, servers.target(), anchor)));
     List<TargetCheck> checks = new ArrayList<>();
     for (Table table : matches.tables()) {
       causes.check(() -> checks.add(now.check(table, /* beforeStart= */ true)));
     }
     causes.throwIfAny();
 
-    RoundLog log = Endpoint.under(locks).call(c -> RoundLog.open(c, anchor));
+    RoundLog log = lockedTarget.call(c -> RoundLog.open(c, anchor));
     ColumnReview review = now.review();
     for (TargetCheck check : checks) {
       TableName name = check.source().name();
@@ -82,8 +82,7 @@ final class MirrorCheck {
       } else {
         // The target is created when its columns are decided. Its row is needed before that,
         // because the writers may report in it.
-        Endpoint.under(locks)
-            .run(c -> log.showWaiting(c, target, servers.identify(name), undecided.get()));
+        lockedTarget.run(c -> log.showWaiting(c, target, servers.identify(name), undecided.get()));
       }
     }
     causes.throwIfAny();
@@ -99,7 +98,7 @@ final class MirrorCheck {
   RoundTables beforeRound(RoundLog log, boolean recheckAll) {
     Selection.Matches matches = endpoints.source().call(mirror::match);
     Snapshot now = new Snapshot(matches);
-    now.entries = Endpoint.under(locks).call(c -> log.entries(c, servers.target()));
+    now.entries = lockedTarget.call(c -> log.entries(c, servers.target()));
     ColumnReview review = now.review();
     List<TablePair> ready = new ArrayList<>();
     List<Waiting> waiting = new ArrayList<>();
@@ -157,7 +156,7 @@ final class MirrorCheck {
       List<TableName> targets = sources.stream().map(mirror::targetOf).toList();
       // With the locks taken first, no other job changes a target's owner after it has been read.
       matches.tables().forEach(table -> locks.tryTake(mirror.targetOf(table.name())));
-      states = Endpoint.under(locks).call(c -> TargetState.read(c, servers.target(), targets));
+      states = lockedTarget.call(c -> TargetState.read(c, servers.target(), targets));
       encrypted =
           mirror.plainText() == PlainText.ALLOW
               ? List.of()
@@ -190,7 +189,7 @@ final class MirrorCheck {
           new TargetCheck(
               mirror,
               endpoints,
-              Endpoint.under(locks),
+              lockedTarget,
               source,
               encrypted.contains(table),
               new Ownership(
@@ -210,10 +209,10 @@ final class MirrorCheck {
     /** Reviews the columns of all tables, and records the result. */
     ColumnReview review() {
       if (mirror.selection().mayExcludeColumns()) {
-        Endpoint.under(locks).run(c -> ColumnLog.require(c, mirror.targetDatabase()));
+        lockedTarget.run(c -> ColumnLog.require(c, mirror.targetDatabase()));
       }
       ColumnReview review = new ColumnReview(mirror, endpoints, matches, this::copiedSoFar);
-      review.save(Endpoint.under(locks), locks::tryTake);
+      review.save(lockedTarget, locks::tryTake);
       return review;
     }
 
