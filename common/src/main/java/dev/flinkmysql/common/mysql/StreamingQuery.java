@@ -49,17 +49,19 @@ public final class StreamingQuery {
       throws SQLException {
     try (result) {
       long rows = 0;
-      for (List<T> page; !(page = nextPage(reader, PAGE_ROWS)).isEmpty(); ) {
+      List<T> page = nextPage(reader, PAGE_ROWS);
+      while (!page.isEmpty()) {
         rows += page.size();
         out.accept(page);
+        page = nextPage(reader, PAGE_ROWS);
       }
       return rows;
     }
   }
 
   /** Returns an empty page once all rows are read. The connection is then free again. */
-  public <T> List<T> nextPage(FunctionWithException<ResultSet, T, SQLException> reader, int mostRows)
-      throws SQLException {
+  public <T> List<T> nextPage(
+      FunctionWithException<ResultSet, T, SQLException> reader, int mostRows) throws SQLException {
     List<T> page = new ArrayList<>();
     long bytes = 0;
     while (bytes < PAGE_BYTES && page.size() < mostRows && result.next()) {
