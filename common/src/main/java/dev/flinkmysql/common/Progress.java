@@ -21,13 +21,17 @@ public final class Progress {
     printed = true;
   }
 
-  /** Control characters are replaced, so that text from a row or message cannot forge a line. */
   public static void say(String line) {
-    String text = line.replaceAll("\\p{Cc}", " ");
+    String text = oneLine(line);
     if (printed) {
       System.out.println(text);
     } else {
       LOG.info("{}", text);
     }
+  }
+
+  /** Replaces control characters, so that text from a row or a message cannot forge a line. */
+  public static String oneLine(String text) {
+    return text.replaceAll("\\p{Cc}", " ");
   }
 }

@@ -136,7 +136,7 @@ public final class Bench {
 
   private static SinkBuilder<Long> sink(MySql mysql) {
     Target target = Target.require(mysql, "orders", List.of());
-    return MySqlSink.<Long>builder("orders", target, Orders::values).quiet();
+    return MySqlSink.<Long>builder("orders", target, Orders::values);
   }
 
   private static void smallHeap(Database db, long rows) {

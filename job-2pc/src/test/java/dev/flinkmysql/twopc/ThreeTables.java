@@ -78,8 +78,7 @@ final class ThreeTables {
       SinkBuilder<Message> sink =
           MySqlSink.builder(
                   table, Target.require(mysql, table, List.of()), (Message m) -> map(table, m))
-              .positions(bookmark, message -> message)
-              .quiet();
+              .positions(bookmark, message -> message);
       switch (table) {
         case "log" -> sink.alwaysWriteAhead(!xa);
         case "counters" -> sink.upsert(new Upsert(List.of("n"), null));

@@ -61,6 +61,10 @@ final class EmbeddedRun {
       if (state.newest().isPresent() && !outdated && job.needsState().test(options)) {
         defaults.set(StateRecoveryOptions.SAVEPOINT_PATH, StateDirectory.uri(state.newest().get()));
       }
+      // A job that works in rounds prints a line for each round instead.
+      if (!job.command().options().contains(Rounds.INTERVAL)) {
+        ProgressReporter.enable(defaults);
+      }
       StreamExecutionEnvironment env =
           StreamExecutionEnvironment.getExecutionEnvironment(options.flink());
       FlinkDefaults.apply(env, defaults);
@@ -72,7 +76,7 @@ final class EmbeddedRun {
 
       JobClient client = env.executeAsync(name);
       try (StopOnSignal unused = new StopOnSignal(client, state, "The same command")) {
-        client.getJobExecutionResult().get();
+        ProgressReporter.showUntil(client.getJobExecutionResult());
       }
       state.delete();
     }

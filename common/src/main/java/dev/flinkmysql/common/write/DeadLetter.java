@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.write;
 
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.kafka.Message;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
@@ -25,7 +26,7 @@ public record DeadLetter(Message message, String reason) {
 
   /** The message's place and the reason, on one line. */
   public String describe() {
-    return message.place() + ": " + reason.replaceAll("\\p{Cc}", " ");
+    return message.place() + ": " + Progress.oneLine(reason);
   }
 
   public long bytes() {

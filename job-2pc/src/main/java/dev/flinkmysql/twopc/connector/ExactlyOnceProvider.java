@@ -44,7 +44,7 @@ public record ExactlyOnceProvider(
   static SinkBuilder<RowData> builder(InsertTarget target, String name, boolean deletes) {
     Target table = new Target(target.mysql(), target.table(), target.columns());
     SinkBuilder<RowData> sink =
-        MySqlSink.builder(name, table, new Mapping(target)).withSqlValues().namedByOption().quiet();
+        MySqlSink.builder(name, table, new Mapping(target)).withSqlValues().namedByOption();
     return target.key().isEmpty()
         ? sink
         : sink.changes(target.keyNames(), deletes ? InsertTarget::isDelete : null);

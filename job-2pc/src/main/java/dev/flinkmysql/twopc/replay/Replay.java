@@ -1,5 +1,6 @@
 package dev.flinkmysql.twopc.replay;
 
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.Message;
@@ -141,6 +142,6 @@ public final class Replay {
 
   /** Text from a message cannot forge a line. */
   private static void say(PrintStream out, String line) {
-    out.println(line.replaceAll("\\p{Cc}", " "));
+    out.println(Progress.oneLine(line));
   }
 }

@@ -86,7 +86,9 @@ final class MySqlCommitter implements Committer<Committable> {
       if (!committable.replayed().isEmpty()) {
         session.call(connection -> discardReplayed(connection, committable));
       }
-      report(committable, commitTransactions(committable));
+      RowCounts written = commitTransactions(committable);
+      rowsCommitted.inc(written.rows());
+      deadLetters.inc(written.deadLetters());
       session.transaction(connection -> cleanUp(connection, committable));
     } catch (Fatal stop) {
       // If another run has discarded the transactions, the message must say so. After a message
@@ -175,20 +177,6 @@ final class MySqlCommitter implements Committer<Committable> {
     }
     NamedLock.releaseAll(connection);
     return true;
-  }
-
-  private void report(Committable committable, RowCounts written) {
-    rowsCommitted.inc(written.rows());
-    deadLetters.inc(written.deadLetters());
-    if (written.records() > 0 && !plan.quiet()) {
-      Progress.say(
-          "%s: subtask %s committed %s rows and %s dead letters."
-              .formatted(
-                  plan.target().table().name().name(),
-                  committable.first().subtask(),
-                  written.rows(),
-                  written.deadLetters()));
-    }
   }
 
   @Override

@@ -37,7 +37,6 @@ public final class SinkBuilder<T> {
   private List<String> key = List.of();
   private @Nullable SerializableFunction<T, Boolean> isDelete;
   private ValueRule rule = ValueRule.JAVA;
-  private boolean quiet;
   private boolean namedByOption;
   private boolean alwaysWriteAhead = true;
 
@@ -98,12 +97,6 @@ public final class SinkBuilder<T> {
   @Internal
   public SinkBuilder<T> namedByOption() {
     namedByOption = true;
-    return this;
-  }
-
-  /** Leaves out the progress line for each commit. */
-  public SinkBuilder<T> quiet() {
-    quiet = true;
     return this;
   }
 
@@ -180,7 +173,7 @@ public final class SinkBuilder<T> {
   public DataStreamSink<T> wire(DataStream<T> records) {
     long epoch = new SinkHistory(target.mysql(), sink).newestEpoch();
     RecoveryErrors errors = errors(records.getExecutionEnvironment().getConfiguration());
-    SinkPlan plan = new SinkPlan(errors, target, protocol(), destination(), bookmark, epoch, quiet);
+    SinkPlan plan = new SinkPlan(errors, target, protocol(), destination(), bookmark, epoch);
     DataStreamSink<T> end =
         records
             .sinkTo(new MySqlSink<>(plan, format()))

@@ -31,8 +31,7 @@ record SinkPlan(
     Protocol.Kind protocol,
     Destination destination,
     @Nullable Bookmark bookmark,
-    long epochAtSubmission,
-    boolean quiet)
+    long epochAtSubmission)
     implements Serializable {
 
   MySql mysql() {

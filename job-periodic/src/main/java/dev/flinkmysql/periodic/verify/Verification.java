@@ -1,5 +1,6 @@
 package dev.flinkmysql.periodic.verify;
 
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
@@ -72,7 +73,7 @@ public final class Verification {
     new Verification(mirror.servers(), Math.max(1, threads)).compare(tables, chunkRows);
 
     Stream.concat(tables.stream().flatMap(table -> table.report().stream()), skipped.stream())
-        .forEach(line -> out.accept(line.replaceAll("\\p{Cc}", " ")));
+        .forEach(line -> out.accept(Progress.oneLine(line)));
     long unequal = skipped.size() + tables.stream().filter(table -> !table.equal()).count();
     if (unequal > 0) {
       throw new Fatal(

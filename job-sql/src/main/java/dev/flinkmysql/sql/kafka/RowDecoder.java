@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql.kafka;
 
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.RecordDecoder;
@@ -182,7 +183,7 @@ final class RowDecoder implements RecordDecoder<RowData> {
         "The statement fails at the message at %s: %s%nGuard the expression, for example with TRY_CAST."
             .formatted(
                 RecordDecoder.message(record).place(),
-                root(failure).toString().replaceAll("\\p{Cc}", " ")),
+                Progress.oneLine(root(failure).toString())),
         failure);
   }
 

@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql.run;
 
+import dev.flinkmysql.common.launch.ProgressReporter;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
@@ -203,7 +204,7 @@ final class StreamJob implements AutoCloseable {
         .set(
             CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
             ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
-    StreamProgress.enable(config);
+    ProgressReporter.enable(config);
     ConvertingRocksDb.substitute(config);
   }
 
@@ -291,7 +292,7 @@ final class StreamJob implements AutoCloseable {
   void await() throws InterruptedException {
     if (client != null) {
       try {
-        StreamProgress.showUntil(client.getJobExecutionResult());
+        ProgressReporter.showUntil(client.getJobExecutionResult());
       } catch (ExecutionException e) {
         throw failure(e);
       } finally {
