@@ -90,32 +90,14 @@ record SinkOptions(
               "If true, rows wait for their checkpoint in the table sink_staging. If false, they wait in an XA transaction, provided that XA is safe for the table.");
 
   static final List<ConfigOption<?>> ALL =
-      List.of(
-          MySqlOptions.URL,
-          MySqlOptions.USERNAME,
-          MySqlOptions.PASSWORD,
-          KafkaOptions.BOOTSTRAP_SERVERS,
-          KafkaOptions.TOPIC,
-          KafkaOptions.START,
-          KafkaOptions.BOUNDED,
-          KafkaOptions.SKIP_MISSING,
-          KafkaOptions.NEW_TOPIC,
-          KafkaOptions.ACCEPT_NO_TOPIC_ID,
-          KafkaOptions.PROPERTIES,
-          EpochUnit.OPTION,
-          TABLE,
-          COLUMNS,
-          OFFSET_COLUMN,
-          NAME,
-          MODE,
-          COUNTERS,
-          VERSION_COLUMN,
-          WRITE_AHEAD,
-          Replay.OVERWRITE,
-          LaunchOptions.STATE_DIR,
-          LaunchOptions.WEB_PORT,
-          LaunchOptions.METRICS_PORT,
-          LaunchOptions.METRICS_HOST);
+      Stream.<List<ConfigOption<?>>>of(
+              MySqlOptions.ALL,
+              KafkaOptions.ALL,
+              List.of(EpochUnit.OPTION, TABLE, COLUMNS, OFFSET_COLUMN),
+              List.of(NAME, MODE, COUNTERS, VERSION_COLUMN, WRITE_AHEAD, Replay.OVERWRITE),
+              LaunchOptions.ALL)
+          .flatMap(List::stream)
+          .toList();
 
   static SinkOptions from(Options options) {
     MySql mysql = MySql.from(options);

@@ -23,11 +23,13 @@ class LargeMessagesIT {
     String body = "x".repeat(900_000);
     topic.sendCompressed(300, i -> "{\"id\": %s, \"body\": \"%s\"}".formatted(i, body));
 
-    ChildProcess job = ChildProcess.java(ExactlyOnceJob.class)
-        .jvmFlags("-Xmx256m", "-XX:+ExitOnOutOfMemoryError")
-        .args(db.args(topic.args("--target.table=t", "--kafka.bounded", "--state.dir=" + state)))
-        .run()
-        .awaitSuccess();
+    ChildProcess job =
+        ChildProcess.java(ExactlyOnceJob.class)
+            .jvmFlags("-Xmx256m", "-XX:+ExitOnOutOfMemoryError")
+            .args(
+                db.args(topic.args("--target.table=t", "--kafka.bounded", "--state.dir=" + state)))
+            .run()
+            .awaitSuccess();
 
     assertThat(db.query("SELECT COUNT(*), MIN(LENGTH(body)) FROM t")).hasRows(row(300, 900_000));
     assertThat(job.stdout()).containsPattern("\\b300 rows written, lag 0, 0 dead letters");

@@ -54,30 +54,12 @@ record JoinOptions(
               "The API that runs the join: sql or datastream. Both give the same rows.");
 
   static final List<ConfigOption<?>> ALL =
-      Stream.concat(
-              Stream.of(
-                  MySqlOptions.URL,
-                  MySqlOptions.USERNAME,
-                  MySqlOptions.PASSWORD,
-                  KafkaOptions.BOOTSTRAP_SERVERS,
-                  KafkaOptions.TOPIC,
-                  KafkaOptions.START,
-                  KafkaOptions.BOUNDED,
-                  KafkaOptions.SKIP_MISSING,
-                  KafkaOptions.NEW_TOPIC,
-                  KafkaOptions.ACCEPT_NO_TOPIC_ID,
-                  KafkaOptions.PROPERTIES,
-                  EpochUnit.OPTION,
-                  DIMENSION,
-                  TARGET,
-                  WideTable.ALLOW_DELETES,
-                  API,
-                  LaunchOptions.STATE_DIR,
-                  LaunchOptions.WEB_PORT,
-                  LaunchOptions.METRICS_PORT,
-                  LaunchOptions.METRICS_HOST),
-              LookupOptions.ALL.stream())
-          .toList();
+      Stream.<List<ConfigOption<?>>>of(
+          MySqlOptions.ALL,
+          KafkaOptions.ALL,
+          List.of(EpochUnit.OPTION, DIMENSION, TARGET, WideTable.ALLOW_DELETES, API),
+          LaunchOptions.ALL,
+          LookupOptions.ALL).flatMap(List::stream).toList();
 
   static JoinOptions from(Options options) {
     MySql mysql = MySql.from(options);

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.FailureText;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -41,16 +42,16 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** The questions that a job asks of Kafka, beside fetching. Thread-safe. */
+/** A job's requests to Kafka's admin API, for topics, settings and offsets. Thread-safe. */
 final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
-  /** The stock connector's markers, which its initializers and its state hold. */
+  /** The stock connector uses these negative markers in place of offsets, also in its state. */
   static final long BEGINNING = -2;
 
   private static final long COMMITTED = -3;
 
   private static final int CHECK_SECONDS = 8;
-  private static final int LOOKS_FOR_MISSING = 20;
-  private static final long MILLIS_BETWEEN_LOOKS = 250;
+  private static final int RETRIES_FOR_MISSING_TOPIC = 20;
+  private static final long MILLIS_BETWEEN_RETRIES = 250;
 
   private final Properties properties;
   private final Admin admin;
@@ -62,11 +63,11 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
 
   /** Asks Kafka before the job is submitted, when a failure is a refusal. */
   static <T> T ask(Map<?, ?> client, Function<Brokers, T> question) {
-    Properties impatient = new Properties();
-    impatient.putAll(client);
-    impatient.put(CommonClientConfigs.DEFAULT_API_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
-    impatient.put(CommonClientConfigs.REQUEST_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
-    try (Brokers brokers = new Brokers(impatient)) {
+    Properties settings = new Properties();
+    settings.putAll(client);
+    settings.put(CommonClientConfigs.DEFAULT_API_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
+    settings.put(CommonClientConfigs.REQUEST_TIMEOUT_MS_CONFIG, CHECK_SECONDS * 1000);
+    try (Brokers brokers = new Brokers(settings)) {
       return question.apply(brokers);
     } catch (Fatal stop) {
       throw new Refusal(String.valueOf(stop.getMessage()));
@@ -79,15 +80,14 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
     }
   }
 
-  /** Kafka's complaints about a JAAS line quote its words, of which one is the password. */
+  /**
+   * Kafka's own message about a wrong JAAS line is not shown, because it can quote the password.
+   */
   private static String cause(KafkaException failure, Map<?, ?> client) {
     if (ExceptionUtils.findThrowable(failure, TimeoutException.class).isPresent()) {
       return "no answer in " + CHECK_SECONDS + " s";
     }
-    Throwable root = failure;
-    while (root.getCause() != null) {
-      root = root.getCause();
-    }
+    Throwable root = FailureText.root(failure);
     if (root instanceof IllegalArgumentException && client.containsKey("sasl.jaas.config")) {
       return "sasl.jaas.config is not of the form MODULE required KEY=\"VALUE\"...;";
     }
@@ -112,7 +112,7 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
     return await(admin.listTopics().names()).stream().filter(pattern.asMatchPredicate()).toList();
   }
 
-  /** Those of the topics that exist. */
+  /** Describes the topics, and leaves out those that do not exist. */
   Map<String, TopicDescription> describe(Collection<String> topics) {
     Map<String, TopicDescription> found = new HashMap<>();
     admin
@@ -146,9 +146,9 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
   /** As {@link #describe}, but gives a broker that lags a few seconds to learn of a topic. */
   Map<String, TopicDescription> describePatiently(Collection<String> topics) {
     Map<String, TopicDescription> found = describe(topics);
-    for (int i = 0; i < LOOKS_FOR_MISSING && !found.keySet().containsAll(topics); i++) {
+    for (int i = 0; i < RETRIES_FOR_MISSING_TOPIC && !found.keySet().containsAll(topics); i++) {
       try {
-        Thread.sleep(MILLIS_BETWEEN_LOOKS);
+        Thread.sleep(MILLIS_BETWEEN_RETRIES);
       } catch (InterruptedException e) {
         throw new InterruptException(e);
       }
@@ -212,7 +212,9 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
         .toList();
   }
 
-  /** Those of the user's own {@code group.id}. The default group never decides a start. */
+  /**
+   * The offsets of the user's own {@code group.id}. A job never starts from the default group's.
+   */
   @Override
   public Map<TopicPartition, Long> committedOffsets(Collection<TopicPartition> partitions) {
     String group = properties.getProperty(ConsumerConfig.GROUP_ID_CONFIG);
@@ -278,7 +280,7 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
     }
   }
 
-  /** Leaves a last commit a moment to arrive. */
+  /** Waits a moment, so that the last commit of offsets can reach Kafka. */
   @Override
   public void close() {
     admin.close(Duration.ofSeconds(2));

@@ -3,7 +3,6 @@ package dev.flinkmysql.common.kafka;
 import static java.util.stream.Collectors.toMap;
 
 import dev.flinkmysql.common.BadRecord;
-import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.TopicSource.Decoding;
@@ -65,7 +64,9 @@ public final class KafkaTopic {
     return require(options, options.get(KafkaOptions.TOPIC));
   }
 
-  /** The reader tells this job's default consumer group from that of another on the same topic. */
+  /**
+   * {@code reader} names the default consumer group, so that two jobs on one topic do not share it.
+   */
   public static KafkaTopic require(Options options, String reader) {
     return new KafkaTopic(options, reader);
   }
@@ -91,31 +92,17 @@ public final class KafkaTopic {
     return subscription.ask(brokers -> brokers.tombstoneMillis(name)).isPresent();
   }
 
-  /** What {@code kafka.start} stands for now. */
+  /** The offsets at which a first run would begin now, by {@code kafka.start}. */
   @Internal
   public TopicPositions firstPositions() {
-    first = new TopicPositions(id(), offsets(start));
+    first = new TopicPositions(id(), byNumber(subscription.offsets(start)));
     return first;
   }
 
   /** By partition, the offset that the next message will get. */
   @Internal
   public Map<Integer, Long> endOffsets() {
-    return offsets(OffsetsInitializer.latest());
-  }
-
-  /** Whether this is the topic of the positions, and still has every message from them on. */
-  @Internal
-  public boolean holds(TopicPositions stored) {
-    Map<Integer, Long> ends = endOffsets();
-    return stored.topicId().equals(id())
-        && offsets(OffsetsInitializer.earliest()).entrySet().stream()
-            .allMatch(
-                beginning -> {
-                  long next = stored.next().getOrDefault(beginning.getKey(), 0L);
-                  return beginning.getValue() <= next
-                      && next <= ends.getOrDefault(beginning.getKey(), 0L);
-                });
+    return byNumber(subscription.offsets(OffsetsInitializer.latest()));
   }
 
   /**
@@ -124,26 +111,24 @@ public final class KafkaTopic {
    */
   @Internal
   public TopicPositions resume(TopicPositions stored) {
-    Map<Integer, Long> next = new HashMap<>(offsets(OffsetsInitializer.earliest()));
+    return new TopicPositions(id(), subscription.ask(brokers -> resumeOffsets(brokers, stored)));
+  }
+
+  private Map<Integer, Long> resumeOffsets(Brokers brokers, TopicPositions stored) {
+    Map<TopicPartition, Long> next =
+        new HashMap<>(brokers.beginningOffsets(subscription.partitions()));
     if (!subscription.isReplaced(name, stored.topicId())) {
-      Map<Integer, Long> ends = endOffsets();
-      try {
-        subscription.adopt(name, stored.topicId());
-        next.replaceAll(
-            (partition, beginning) ->
-                subscription.requireHeld(
-                    new PartitionSplit(
-                        new TopicPartition(name, partition),
-                        stored.topicId(),
-                        stored.next().getOrDefault(partition, 0L),
-                        PartitionSplit.ENDLESS),
-                    beginning,
-                    ends.getOrDefault(partition, 0L)));
-      } catch (Fatal stop) {
-        throw new Refusal(String.valueOf(stop.getMessage()));
-      }
+      subscription.adopt(name, stored.topicId());
+      Map<TopicPartition, Long> ends = brokers.endOffsets(subscription.partitions());
+      next.replaceAll(
+          (partition, beginning) -> {
+            long offset = stored.next().getOrDefault(partition.partition(), 0L);
+            PartitionSplit split =
+                new PartitionSplit(partition, stored.topicId(), offset, PartitionSplit.ENDLESS);
+            return subscription.requireHeld(split, beginning, ends.getOrDefault(partition, 0L));
+          });
     }
-    return new TopicPositions(id(), next);
+    return byNumber(next);
   }
 
   /**
@@ -230,8 +215,8 @@ public final class KafkaTopic {
     }
   }
 
-  private Map<Integer, Long> offsets(OffsetsInitializer which) {
-    return subscription.offsets(which).entrySet().stream()
+  private static Map<Integer, Long> byNumber(Map<TopicPartition, Long> offsets) {
+    return offsets.entrySet().stream()
         .collect(toMap(entry -> entry.getKey().partition(), Map.Entry::getValue));
   }
 }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignments> {
   private static final long DISCOVERY_MILLIS = 10_000;
 
-  /** Tells an endless reader that it has got all its partitions, if any, of those that exist. */
+  /** Tells the reader of an unbounded source that it has its whole share of the partitions. */
   record AllAssigned() implements SourceEvent {}
 
   private final Subscription subscription;
@@ -34,10 +34,10 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
   private final Map<TopicPartition, PartitionSplit> waiting = new HashMap<>();
   private @Nullable Brokers brokers;
   private final long interval;
-  private final Set<TopicPartition> postponed = new HashSet<>();
-  private final Set<Integer> told = new HashSet<>();
+  private final Set<TopicPartition> ignoredPartitions = new HashSet<>();
+  private final Set<Integer> notifiedReaders = new HashSet<>();
   private boolean unreachable;
-  private boolean hasLooked;
+  private boolean hasDiscovered;
 
   PartitionAssigner(
       Subscription subscription,
@@ -91,7 +91,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     }
   }
 
-  /** An outage is waited out, as the readers do. It is they who notice a deleted topic. */
+  /** Assigns new partitions. It waits out an outage, and leaves a deleted topic to the readers. */
   private void discovered(Collection<TopicDescription> topics, @Nullable Throwable failure) {
     if (failure instanceof RetriableException) {
       if (!unreachable) {
@@ -113,23 +113,24 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     for (TopicDescription topic : topics) {
       String id = topic.topicId().toString();
       subscription.requireSame(topic.name(), ids.getOrDefault(topic.name(), id), id);
-      // A partition that is added starts at 0, so anything else at its beginning is a gap.
+      // A new partition of a known topic is read from 0, so that the reader notices removed
+      // messages.
       long offset = ids.containsKey(topic.name()) ? 0 : Brokers.BEGINNING;
       for (TopicPartition partition : Subscription.partitions(topic)) {
         if (given.containsKey(partition) || waiting.containsKey(partition)) {
           continue;
         }
         // With discovery off, a start still takes up the partitions that were added before it.
-        if (interval > 0 || !hasLooked) {
+        if (interval > 0 || !hasDiscovered) {
           waiting.put(partition, new PartitionSplit(partition, id, offset, PartitionSplit.ENDLESS));
-        } else if (postponed.add(partition)) {
+        } else if (ignoredPartitions.add(partition)) {
           Progress.say(
               "Partition discovery is off, so the new partition %s is read only once the job is started again."
                   .formatted(partition));
         }
       }
     }
-    hasLooked = true;
+    hasDiscovered = true;
     context.registeredReaders().keySet().forEach(this::assignTo);
   }
 
@@ -147,7 +148,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     if (!splits.isEmpty()) {
       context.assignSplits(new SplitsAssignment<>(Map.of(reader, splits)));
     }
-    if ((hasLooked || unreachable) && told.add(reader)) {
+    if ((hasDiscovered || unreachable) && notifiedReaders.add(reader)) {
       context.sendEventToSourceReader(reader, new AllAssigned());
     }
   }
@@ -159,7 +160,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
 
   @Override
   public void addReader(int reader) {
-    told.remove(reader);
+    notifiedReaders.remove(reader);
     assignTo(reader);
     if (bounded) {
       context.signalNoMoreSplits(reader);

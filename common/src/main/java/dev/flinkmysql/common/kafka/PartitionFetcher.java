@@ -36,14 +36,14 @@ import org.jspecify.annotations.Nullable;
 final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, PartitionSplit> {
   private static final Duration POLL = Duration.ofSeconds(1);
 
-  /** Brokers before 3.1 fetch by name, so there the topic may change with no new metadata. */
+  /** Brokers before 3.1 fetch by name, so the topic ids are also checked at this interval. */
   private static final long CHECK_NANOS = Duration.ofSeconds(5).toNanos();
 
   /**
-   * A step through a partition.
+   * A record, and the offset to read after it.
    *
-   * @param record null for a step over transaction markers and aborted messages. Without it, their
-   *     removal by retention would pass for a gap.
+   * @param record null if only the offset moves, over transaction markers and aborted messages. If
+   *     the offset stayed before those, their removal by retention would look like a loss.
    */
   record Fetched(@Nullable ConsumerRecord<byte[], byte[]> record, long next) {}
 
@@ -65,7 +65,7 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     this.brokers = brokers;
     this.ends = ends;
     Properties settings = subscription.client();
-    // Outside any group, and with no fallback, only the splits can say where to read.
+    // The consumer has no group and never resets an offset, so only the splits say where to read.
     settings.remove(ConsumerConfig.GROUP_ID_CONFIG);
     settings.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false");
     settings.put(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
@@ -119,7 +119,8 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
       return batch.build();
     }
 
-    // After the poll: a topic that is still the same now was the same for all that was fetched.
+    // The check follows the poll: if a topic's id is unchanged now, all fetched records are its
+    // own.
     Set<String> deleted = Set.of();
     if (metadataChanged.getAndSet(false)
         || outOfRange != null
@@ -128,7 +129,7 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
       checkedAt = System.nanoTime();
     }
     if (outOfRange != null && deleted.isEmpty()) {
-      crossGaps(outOfRange, batch);
+      seekPastLostMessages(outOfRange, batch);
     }
 
     for (PartitionSplit split : List.copyOf(splits.values())) {
@@ -175,7 +176,7 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
     return rest;
   }
 
-  private void crossGaps(
+  private void seekPastLostMessages(
       OffsetOutOfRangeException failure, RecordsBySplits.Builder<Fetched> batch) {
     Map<TopicPartition, Long> beginnings = brokers.beginningOffsets(failure.partitions());
     Map<TopicPartition, Long> valid = new HashMap<>(brokers.endOffsets(failure.partitions()));

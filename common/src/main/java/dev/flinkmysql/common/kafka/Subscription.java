@@ -33,12 +33,10 @@ import org.jspecify.annotations.Nullable;
 public final class Subscription implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** Of state that the stock connector wrote, and of every topic on a broker older than 2.8. */
+  /** Stands for the topic id in state of the stock connector, and on brokers older than 2.8. */
   static final String NO_ID = Uuid.ZERO_UUID.toString();
 
-  /**
-   * Among the client's settings: how often to look for new partitions, or never if not positive.
-   */
+  /** The setting for how often to look for new partitions. Zero or less means never. */
   public static final String DISCOVERY = "partition.discovery.interval.ms";
 
   private final Properties properties = new Properties();
@@ -55,9 +53,9 @@ public final class Subscription implements Serializable {
    * Refuses within seconds if the brokers do not answer or lack one of the topics.
    *
    * @param client the settings of Kafka's consumer
-   * @param pattern if given, stands for the topics
+   * @param pattern if it is given, the source reads the topics that match it
    * @param defaultGroup gets the offsets of each checkpoint, unless the settings name a group
-   * @param options may hold those of {@link KafkaOptions} that let a job go on
+   * @param options the job's options, which say whether to go on after a loss or in a new topic
    */
   public Subscription(
       Map<String, String> client,
@@ -86,12 +84,14 @@ public final class Subscription implements Serializable {
     }
   }
 
-  /** A name for a default group, in the characters that every lag tool takes. */
+  /** Names the default consumer group, with only characters that every monitoring tool accepts. */
   public static String groupFor(String reader) {
     return "flink-mysql." + reader.replaceAll("[^\\p{L}\\p{N}._-]+", "-");
   }
 
-  /** Flink's manual names Kafka's classes as its SQL jar has them. Here they are not relocated. */
+  /**
+   * Settings from Flink's manual name Kafka's classes in a shaded package, which we do not have.
+   */
   public static String unshaded(String setting) {
     return setting.replace("org.apache.flink.kafka.shaded.org.apache.kafka.", "org.apache.kafka.");
   }
@@ -105,13 +105,15 @@ public final class Subscription implements Serializable {
     return ask(brokers -> brokers.resolve(initializer.getPartitionOffsets(partitions, brokers)));
   }
 
-  /** Whether the user's own consumer group has got anywhere in these topics. */
+  /** Whether the user's own consumer group has committed an offset above 0 in these topics. */
   public boolean hasGroupOffsets() {
     return ask(brokers -> brokers.committedOffsets(partitions)).values().stream()
         .anyMatch(offset -> offset > 0);
   }
 
-  /** The topics as they are now. Stops at one that the job cannot read, or cannot recognize. */
+  /**
+   * Describes the topics as they are now. Stops the job if it may not read one, or one has no id.
+   */
   Collection<TopicDescription> describe(Brokers brokers) {
     Collection<TopicDescription> found =
         brokers.describeAllowed(
@@ -157,12 +159,15 @@ public final class Subscription implements Serializable {
     return newTopicIds.contains(id(topic)) && !id(topic).equals(NO_ID);
   }
 
-  /** Whether the user has said that the topic of this stored offset gave way to a new one. */
+  /** Whether the user has said that a new topic has replaced the topic with the stored id. */
   boolean isReplaced(String topic, String storedId) {
     return isDeclaredNew(topic) && !id(topic).equals(storedId);
   }
 
-  /** The id under which a stored offset goes on. One without an id has to be trusted. */
+  /**
+   * Checks that a stored offset belongs to a topic that the job reads, and returns that topic's id.
+   * An offset that was stored without an id gets the present one.
+   */
   String adopt(String topic, String storedId) {
     if (pattern == null ? !topics.contains(topic) : !pattern.matcher(topic).matches()) {
       throw new Fatal(
@@ -186,7 +191,10 @@ public final class Subscription implements Serializable {
     }
   }
 
-  /** Stops if a topic is gone or another. Returns the deleted ones that may be left behind. */
+  /**
+   * Stops the job if a topic was deleted or created again. Returns the deleted topics that the job
+   * may go on without.
+   */
   Set<String> requireUnchanged(Brokers brokers, Collection<PartitionSplit> splits) {
     Map<String, String> read = new HashMap<>();
     splits.forEach(split -> read.put(split.topic(), split.topicId()));
@@ -196,41 +204,32 @@ public final class Subscription implements Serializable {
     }
     read.keySet().removeAll(now.keySet());
     for (String topic : read.keySet()) {
-      if (pattern == null || !skipMissing) {
+      String loss =
+          "The topic '%s' was deleted from Kafka at %s, with any messages that were not read yet."
+              .formatted(topic, address());
+      if (pattern == null) {
         throw new Fatal(
-            "The topic '%s' was deleted from Kafka at %s, with any messages that were not read yet.%n%s"
-                .formatted(
-                    topic,
-                    address(),
-                    pattern == null
-                        ? "Create it again and start the job, which then names the option that reads the new one."
-                        : "To go on without it, add --" + KafkaOptions.SKIP_MISSING.key() + "."));
+            loss
+                + "\nCreate it again and start the job, which then names the option that reads the new one.");
       }
-      Progress.say("Going on without the deleted topic '%s'.".formatted(topic));
+      stopUnlessSkipped(loss, "");
     }
     return read.keySet();
   }
 
-  /** Where to go on, given what the partition holds: at the split's offset, or after a gap. */
+  /**
+   * Returns the offset at which to go on in a partition that has these first and last offsets. It
+   * is the split's own, unless Kafka has lost messages and the user lets the job skip them.
+   */
   long requireHeld(PartitionSplit split, long beginning, long end) {
     long next = split.next();
     if (next < beginning && next < split.end()) {
       long kept = Math.min(beginning, split.end());
-      String gap =
-          "%s of %s (offsets %s to %s)"
-              .formatted(
-                  kept - next == 1 ? "1 message" : (kept - next) + " messages",
-                  split.place(),
-                  next,
-                  kept - 1);
-      if (!skipMissing) {
-        throw new Fatal(
-            """
-            Kafka removed %s before this job read them.
-            Raise the topic's retention. To go on without them, add --%s."""
-                .formatted(gap, KafkaOptions.SKIP_MISSING.key()));
-      }
-      Progress.say("Going on without %s, which Kafka has removed.".formatted(gap));
+      String count = kept - next == 1 ? "1 message" : (kept - next) + " messages";
+      stopUnlessSkipped(
+          "Kafka removed %s of %s (offsets %s to %s) before this job read them."
+              .formatted(count, split.place(), next, kept - 1),
+          "Raise the topic's retention.\n");
       return beginning;
     }
     if (next > end) {
@@ -242,14 +241,8 @@ public final class Subscription implements Serializable {
             "%s: this is another topic than the one it has read.%n%s"
                 .formatted(loss, startAnew(id(split.topic()))));
       }
-      if (!skipMissing) {
-        throw new Fatal(
-            """
-            %s: Kafka has lost messages, and gives their offsets to new ones.
-            To go on from there, add --%s."""
-                .formatted(loss, KafkaOptions.SKIP_MISSING.key()));
-      }
-      Progress.say(loss + ". Going on from there.");
+      stopUnlessSkipped(
+          loss + ": Kafka has lost messages, and gives their offsets to new ones.", "");
       return end;
     }
     return next;
@@ -273,19 +266,24 @@ public final class Subscription implements Serializable {
         || brokers.firstOffsetSince(split.partition(), keptSince) <= split.next() + 1) {
       return split.behindSince();
     }
-    String loss =
+    stopUnlessSkipped(
         "Compaction may have dropped tombstones of %s from offset %s on, because this job has been behind for longer than delete.retention.ms (%s)."
-            .formatted(split.place(), split.next(), kept.getAsLong());
+            .formatted(split.place(), split.next(), kept.getAsLong()),
+        """
+        Rows that they delete would stay. To prevent that, read the topic again into an empty table, without state.
+        Without DESCRIBE_CONFIGS on the topic, the job assumes that it is compacted and keeps tombstones for a day. If that is wrong, allow the account this operation.
+        """);
+    return now;
+  }
+
+  /** The rule for every loss of messages. The advice is empty, or ends with a line break. */
+  private void stopUnlessSkipped(String loss, String advice) {
     if (!skipMissing) {
       throw new Fatal(
-          """
-          %s
-          Rows that they delete would stay. Read the topic again into an empty table, without state, or add --%s to go on.
-          Without DESCRIBE_CONFIGS on the topic, the job assumes that it is compacted and keeps tombstones for a day. If that is wrong, allow the account this operation."""
-              .formatted(loss, KafkaOptions.SKIP_MISSING.key()));
+          "%s%n%sTo go on without what is missing, add --%s."
+              .formatted(loss, advice, KafkaOptions.SKIP_MISSING.key()));
     }
-    Progress.say(loss + " Going on without them.");
-    return now;
+    Progress.say(loss + " Going on without what is missing.");
   }
 
   private static String startAnew(String id) {

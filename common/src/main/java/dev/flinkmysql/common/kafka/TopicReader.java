@@ -34,7 +34,7 @@ final class TopicReader<T>
         Fetched, T, PartitionSplit, TopicReader.Cursor<T>> {
   private static final Logger LOG = LoggerFactory.getLogger(TopicReader.class);
 
-  /** A gap follows every transaction, and each check of one is a request to Kafka. */
+  /** Every Kafka transaction leaves a gap in the offsets, and each check of a gap is a request. */
   private static final long MILLIS_BETWEEN_GAP_CHECKS = 1_000;
 
   private static final long MILLIS_BETWEEN_IDLE_CHECKS = 500;
@@ -119,21 +119,8 @@ final class TopicReader<T>
   private long watermarksAt;
   private long idleCheckedAt;
 
-  static <T> TopicReader<T> create(
-      Subscription subscription,
-      Decoding<T> decoding,
-      long watermarkMillis,
-      SourceReaderContext context) {
-    return new TopicReader<>(
-        subscription,
-        decoding,
-        watermarkMillis,
-        new Brokers(subscription.client()),
-        new ConcurrentHashMap<>(),
-        context);
-  }
-
-  private TopicReader(
+  /** The reader and its fetcher share {@code brokers}, and the partitions' known {@code ends}. */
+  TopicReader(
       Subscription subscription,
       Decoding<T> decoding,
       long watermarkMillis,
@@ -198,7 +185,10 @@ final class TopicReader<T>
     }
   }
 
-  /** An offset without an id is checked before it gets one, as far as an offset can be. */
+  /**
+   * Returns the offset at which to read the split. If it was stored without a topic id, the only
+   * sign of another topic is that the partition ends before that offset.
+   */
   private long offset(PartitionSplit split) {
     TopicPartition partition = split.partition();
     if (split.next() < 0) {
@@ -231,7 +221,7 @@ final class TopicReader<T>
 
   @Override
   public InputStatus pollNext(ReaderOutput<T> output) throws Exception {
-    // Until then, the watermark could pass the messages of a partition that is still on its way.
+    // The reader waits for all its partitions, or its watermark could pass a later one's messages.
     if (!allAssigned.isDone()) {
       return InputStatus.NOTHING_AVAILABLE;
     }
@@ -266,7 +256,7 @@ final class TopicReader<T>
       return;
     }
     watermarksAt = now;
-    // First, or one partition's watermark would pass the unread messages of one that is still idle.
+    // Idle partitions wake up first, or another one's watermark could pass their unread messages.
     cursors.values().forEach(cursor -> cursor.watermark.wake());
     boolean idle = true;
     for (Cursor<T> cursor : cursors.values()) {
@@ -341,7 +331,7 @@ final class TopicReader<T>
     }
   }
 
-  /** Each look also asks Kafka anew, since a reader that is held up polls nothing. */
+  /** Each call also asks Kafka for the ends, because a reader under back pressure does not poll. */
   private long lag() {
     askForEnds();
     long lag = 0;
@@ -364,7 +354,7 @@ final class TopicReader<T>
     return cursor.rest();
   }
 
-  /** A split that was read to its end stays, for the last commit. That of a deleted topic goes. */
+  /** Keeps the cursor of a split that was read to its end, for the last commit of its offset. */
   @Override
   protected void onSplitFinished(Map<String, Cursor<T>> finished) {
     for (Cursor<T> cursor : finished.values()) {
@@ -376,7 +366,7 @@ final class TopicReader<T>
 
   @Override
   public void close() throws Exception {
-    // The brokers first, which ends a check that the fetcher may be waiting for.
+    // Closing the brokers first ends any request that the fetcher is waiting for.
     brokers.close();
     decoding.badMessages().close();
     super.close();

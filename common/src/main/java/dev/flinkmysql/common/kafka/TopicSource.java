@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.eventtime.WatermarkAlignmentParams;
@@ -58,7 +59,7 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
     this(subscription, subscription::id, start, end, resumes, decoding);
   }
 
-  /** With a start that was stored earlier, for the topics of these ids. */
+  /** For a start that was stored earlier. {@code ids} gives the id that each topic had then. */
   TopicSource(
       Subscription subscription,
       UnaryOperator<String> ids,
@@ -117,7 +118,9 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
       throws Exception {
     decoding.badMessages().open(context.metricGroup());
     decoding.decoder().open(context);
-    return TopicReader.create(subscription, decoding, watermarkMillis, context);
+    Brokers brokers = new Brokers(subscription.client());
+    return new TopicReader<>(
+        subscription, decoding, watermarkMillis, brokers, new ConcurrentHashMap<>(), context);
   }
 
   @Override

@@ -15,7 +15,8 @@ import java.util.jar.JarFile;
 
 /**
  * Flink takes every class under org.apache.flink from a cluster's lib folder first, even if the
- * job's jar has it too. A connector there would so replace ours, and fail later and obscurely.
+ * job's jar has it too. So a connector in lib would replace ours, and fail later with an unclear
+ * error.
  */
 final class BundledConnectors {
   private static final String CONNECTORS = "org/apache/flink/connector/";
@@ -26,7 +27,7 @@ final class BundledConnectors {
   private BundledConnectors() {}
 
   /** Refuses a cluster whose lib folder has another version of a connector that the jar holds. */
-  static void requireNoRival(ClassLoader job) throws IOException {
+  static void requireNoOtherVersion(ClassLoader job) throws IOException {
     if (job instanceof URLClassLoader jar && jar.getParent() != null) {
       requireSameVersion(jar, JDBC);
       Optional<URL> kafka = requireSameVersion(jar, KAFKA);
@@ -43,11 +44,11 @@ final class BundledConnectors {
   /** Returns the cluster's copy of the class, if both it and the jar have one. */
   private static Optional<URL> requireSameVersion(URLClassLoader jar, String file)
       throws IOException {
-    URL rival = jar.getParent().getResource(file);
-    if (rival == null || jar.findResource(file) == null) {
+    URL inCluster = jar.getParent().getResource(file);
+    if (inCluster == null || jar.findResource(file) == null) {
       return Optional.empty();
     }
-    URLConnection connection = rival.openConnection();
+    URLConnection connection = inCluster.openConnection();
     connection.setUseCaches(false);
     try (JarFile lib = ((JarURLConnection) connection).getJarFile()) {
       for (JarEntry entry : Collections.list(lib.entries())) {
@@ -55,11 +56,11 @@ final class BundledConnectors {
         URL ours = name.matches(CONNECTORS + ".*\\.class") ? jar.findResource(name) : null;
         if (ours != null
             && !Arrays.equals(bytes(ours.openStream()), bytes(lib.getInputStream(entry)))) {
-          throw refusal(rival, "in place of the other version that this job is built with", "");
+          throw refusal(inCluster, "in place of the other version that this job is built with", "");
         }
       }
     }
-    return Optional.of(rival);
+    return Optional.of(inCluster);
   }
 
   private static boolean sharesKafkaClient(ClassLoader jar) {
@@ -76,11 +77,11 @@ final class BundledConnectors {
     }
   }
 
-  private static Refusal refusal(URL rival, String how, String otherCure) {
+  private static Refusal refusal(URL inCluster, String how, String otherCure) {
     return new Refusal(
         ("Flink would use the connector in %s %s, because a cluster's lib folder comes first.%n"
                 + "Take it out of lib, and give it to the jobs that need it in their own jars or with"
                 + " ADD JAR. Or run this job on a cluster of its own, in application mode.%s")
-            .formatted(rival.getPath().replaceAll("^file:|!.*", ""), how, otherCure));
+            .formatted(inCluster.getPath().replaceAll("^file:|!.*", ""), how, otherCure));
   }
 }

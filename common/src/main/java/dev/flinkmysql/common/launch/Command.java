@@ -16,7 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job's command line: options in; help, a short error and an exit status out.
+ * A job's command line. It parses the options, prints help or a short error, and sets the exit
+ * status.
  *
  * @param name names the Flink job and its state folder
  */
@@ -53,7 +54,7 @@ public record Command(String name, String summary, List<ConfigOption<?>> options
       Options parsed = parse(arguments);
       mask = parsed::mask;
       RunProcess.showFailures(mask);
-      BundledConnectors.requireNoRival(Command.class.getClassLoader());
+      BundledConnectors.requireNoOtherVersion(Command.class.getClassLoader());
       action.accept(parsed);
     } catch (Refusal refusal) {
       System.err.println(refusal.getMessage());

@@ -22,13 +22,13 @@ final class EmbeddedRun {
   static void run(Job job, Options options) throws Exception {
     boolean stateIsGiven = options.flink().contains(StateRecoveryOptions.SAVEPOINT_PATH);
     boolean outdated = false;
-    for (boolean first = true; ; first = false) {
+    while (true) {
       try {
         runOnce(job, options, outdated);
         return;
       } catch (Refusal refusal) {
-        // To the user this is a job that is running, and so it waits out the rest of a failover.
-        if (first || !Outage.caused(refusal)) {
+        // Only the first start is refused in an outage. A later one waits, as a running job does.
+        if (!outdated || !Outage.caused(refusal)) {
           throw refusal;
         }
         Progress.say(String.valueOf(refusal.getMessage()).split("\\R")[0] + " Retrying.");
@@ -38,10 +38,8 @@ final class EmbeddedRun {
         if (cause.isEmpty() || stateIsGiven) {
           throw failure;
         }
-        outdated = cause.get().dropsState();
-        Progress.say(
-            cause.get().getMessage()
-                + (outdated ? " Starting again from the positions in MySQL." : " Starting again."));
+        outdated = true;
+        Progress.say(cause.get().getMessage() + " Starting again from the positions in MySQL.");
       }
     }
   }
@@ -68,7 +66,7 @@ final class EmbeddedRun {
       StreamExecutionEnvironment env =
           StreamExecutionEnvironment.getExecutionEnvironment(options.flink());
       FlinkDefaults.apply(env, defaults);
-      job.wire(env, options);
+      job.build(env, options);
       ConvertingRocksDb.substitute((Configuration) env.getConfiguration());
       env.getConfiguration()
           .getOptional(StateRecoveryOptions.SAVEPOINT_PATH)

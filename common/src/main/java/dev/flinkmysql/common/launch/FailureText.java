@@ -24,12 +24,12 @@ public final class FailureText {
     return chain;
   }
 
-  static Throwable root(Throwable failure) {
+  public static Throwable root(Throwable failure) {
     List<Throwable> chain = chain(failure);
     return chain.get(chain.size() - 1);
   }
 
-  /** Our own words if the chain of causes holds any, else the root cause. */
+  /** The message of the first Fatal or Refusal among the causes, or else the root cause. */
   static String explain(Throwable failure, UnaryOperator<String> mask) {
     return chain(failure).stream()
         .filter(cause -> cause instanceof Fatal || cause instanceof Refusal)

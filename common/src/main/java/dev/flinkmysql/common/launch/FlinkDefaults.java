@@ -45,7 +45,9 @@ public final class FlinkDefaults {
         .set(PipelineOptions.GENERIC_TYPES, false);
   }
 
-  /** For a Flink inside this process: loopback only, and a parallelism that spares the server. */
+  /**
+   * For a Flink inside this process: loopback only, and a low parallelism, to limit MySQL's load.
+   */
   @Internal
   public static Configuration embedded(Options options) {
     Configuration config =

@@ -38,7 +38,7 @@ public record Job(
           .withDescription(
               "Forgets how far earlier runs got, and exits without running the job. Their rows stay.");
 
-  /** Set in Flink's configuration, where a sink finds it. */
+  /** Tells a sink, through Flink's configuration, that its errors may suggest {@code --forget}. */
   private static final ConfigOption<Boolean> OFFERS_FORGET =
       ConfigOptions.key("flink-mysql.offers-forget").booleanType().defaultValue(false);
 
@@ -94,7 +94,7 @@ public record Job(
           if (env instanceof LocalStreamEnvironment) {
             EmbeddedRun.run(this, options);
           } else if (!forgetIfAsked(options)) {
-            wire(env, options);
+            build(env, options);
             env.execute(command.name());
           }
         });
@@ -105,11 +105,11 @@ public record Job(
     Options options = command.parse(args);
     env.configure(options.flink());
     if (!forgetIfAsked(options)) {
-      wire(env, options);
+      build(env, options);
     }
   }
 
-  void wire(StreamExecutionEnvironment env, Options options) throws Exception {
+  void build(StreamExecutionEnvironment env, Options options) throws Exception {
     if (forget != null) {
       env.configure(new Configuration().set(OFFERS_FORGET, true));
     }

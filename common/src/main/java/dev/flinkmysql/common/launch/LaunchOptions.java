@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.launch;
 
+import java.util.List;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 
@@ -30,6 +31,9 @@ public final class LaunchOptions {
           .stringType()
           .defaultValue("127.0.0.1")
           .withDescription("The address that metrics.port listens on.");
+
+  public static final List<ConfigOption<?>> ALL =
+      List.of(STATE_DIR, WEB_PORT, METRICS_PORT, METRICS_HOST);
 
   private LaunchOptions() {}
 }

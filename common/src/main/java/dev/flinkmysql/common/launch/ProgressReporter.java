@@ -1,9 +1,8 @@
 package dev.flinkmysql.common.launch;
 
-import java.util.stream.Collectors;
+import dev.flinkmysql.common.Progress;
 import java.util.HashMap;
 import java.util.List;
-import dev.flinkmysql.common.Progress;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
@@ -13,7 +12,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.Counter;
@@ -25,9 +24,9 @@ import org.apache.flink.metrics.reporter.MetricReporter;
 import org.apache.flink.metrics.reporter.MetricReporterFactory;
 
 /**
- * Prints the progress line of a streaming job in an embedded run, from the metrics of its operators.
- * On a cluster, the user reads the same metrics in Flink. Flink creates this reporter from its
- * service file, so the metrics are kept in a static field.
+ * Prints the progress line of a streaming job in an embedded run, from the metrics of its
+ * operators. On a cluster, the user reads the same metrics in Flink. Flink creates this reporter
+ * from its service file, so the metrics are kept in a static field.
  */
 @Internal
 public final class ProgressReporter implements MetricReporter, MetricReporterFactory {
@@ -37,7 +36,8 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
   private static final String LATE = "numLateRecordsDropped";
 
   /** A sink's rows are counted by the first of these metrics that the sink has. */
-  private static final List<String> ROWS = List.of("rowsCommitted", "rowsWritten", "numRecordsSend");
+  private static final List<String> ROWS =
+      List.of("rowsCommitted", "rowsWritten", "numRecordsSend");
 
   /** The writer and the committer of one sink have the same {@code operator} here. */
   private record Label(String metric, String operator, String subtaskId) {}
@@ -51,7 +51,9 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
     config.setString("metrics.reporter.progress.factory.class", ProgressReporter.class.getName());
   }
 
-  /** Prints the line whenever it has changed. Prints nothing for a job that does not report here. */
+  /**
+   * Prints the line whenever it has changed. Prints nothing for a job that does not report here.
+   */
   public static void showUntil(Future<?> end) throws ExecutionException, InterruptedException {
     String shown = "";
     for (boolean ended = false; !ended; ) {
@@ -88,7 +90,9 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
   private static Map<String, Long> byOperator(String name) {
     return METRICS.entrySet().stream()
         .filter(entry -> entry.getKey().metric().equals(name))
-        .collect(Collectors.toMap(entry -> entry.getKey().operator(), entry -> value(entry.getValue()), Long::sum));
+        .collect(
+            Collectors.toMap(
+                entry -> entry.getKey().operator(), entry -> value(entry.getValue()), Long::sum));
   }
 
   private static long sum(Map<String, Long> counts) {

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The checkpoints of one command, as {@code JOB-IDENTITY/run-N/JOB_ID/chk-M} and, after a clean
- * stop, {@code JOB-IDENTITY/run-N/savepoint-X}. Numbers order them, so no clock is trusted.
+ * stop, {@code JOB-IDENTITY/run-N/savepoint-X}. They are ordered by their numbers, because a clock
+ * can go back.
  */
 @Internal
 public final class StateDirectory implements AutoCloseable {
@@ -93,7 +94,9 @@ public final class StateDirectory implements AutoCloseable {
     lock.close();
   }
 
-  /** Other runs can go: a run's first checkpoint never refers to the one that it started from. */
+  /**
+   * Deletes the other runs. A run's checkpoints never refer to the files that it was restored from.
+   */
   private void keepNewestRun() throws IOException {
     for (Path run : runs()) {
       if (newest == null) {

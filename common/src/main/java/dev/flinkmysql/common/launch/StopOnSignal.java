@@ -45,7 +45,10 @@ public final class StopOnSignal implements AutoCloseable {
     OPEN.removeIf(CompletableFuture::isDone);
   }
 
-  /** Never returns after a signal, which also makes Flink fail the jobs that it has no hook for. */
+  /**
+   * Never returns after a signal. The signal makes Flink fail a job that has no {@link
+   * StopOnSignal}, and the caller must not report that as an error.
+   */
   public static void awaitHaltIfSignalled() {
     removeOrAwaitHalt(new Thread(() -> {}));
   }

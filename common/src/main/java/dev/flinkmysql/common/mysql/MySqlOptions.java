@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.mysql;
 
+import java.util.List;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 
@@ -22,6 +23,8 @@ public final class MySqlOptions {
           .stringType()
           .noDefaultValue()
           .withDescription("Its password. JOB_MYSQL_PASSWORD keeps it out of the process list.");
+
+  public static final List<ConfigOption<?>> ALL = List.of(URL, USERNAME, PASSWORD);
 
   private MySqlOptions() {}
 }

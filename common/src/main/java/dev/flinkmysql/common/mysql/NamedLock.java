@@ -36,7 +36,9 @@ public record NamedLock(String name) implements Serializable {
     return holder < 0 ? OptionalLong.empty() : OptionalLong.of(holder);
   }
 
-  /** Takes the lock. A long wait ends as an outage. */
+  /**
+   * Takes the lock. After 30 seconds it throws a transient error, so that a session tries again.
+   */
   public void await(Connection connection) throws SQLException {
     OptionalLong holder = takeOrHolder(connection, WAIT_SECONDS);
     if (holder.isPresent()) {
@@ -59,7 +61,7 @@ public record NamedLock(String name) implements Serializable {
         Sql.execute(connection, "KILL " + session);
       }
     } catch (SQLException e) {
-      // It has just ended, or it is another account's, and all that we can do is wait.
+      // The session has just ended, or it belongs to another account. The caller then has to wait.
       if (e.getErrorCode() != MysqlErrorNumbers.ER_NO_SUCH_THREAD
           && e.getErrorCode() != MysqlErrorNumbers.ER_KILL_DENIED_ERROR) {
         throw e;

@@ -177,7 +177,7 @@ class TopicChangesIT {
     topic.sendTo(1, "b0");
     TopicPositions stored = new TopicPositions(topic.id(), Map.of(0, 1L));
     KafkaTopic source = require(topic, "--kafka.bounded");
-    assertThat(source.holds(stored)).isTrue();
+    assertThat(source.resume(stored).next()).isEqualTo(Map.of(0, 1L, 1, 0L));
     flink.start(env -> note(source.read(env, stored))).awaitFinished();
     awaitRead("a1", "a2", "b0");
 
@@ -185,7 +185,6 @@ class TopicChangesIT {
         .hasMessageContaining("up to offset 4, but it ends at 3");
 
     topic.removeBefore(0, 2);
-    assertThat(source.holds(stored)).isFalse();
     assertThatThrownBy(() -> source.resume(stored))
         .isInstanceOf(Refusal.class)
         .hasMessageContaining("1 message of partition 0");

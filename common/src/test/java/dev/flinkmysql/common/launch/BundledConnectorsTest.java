@@ -22,7 +22,7 @@ class BundledConnectorsTest {
   void anotherVersionInLibIsRefusedByName() throws IOException {
     try (URLClassLoader lib = jdbcConnector("lib", "3.3.0", ClassLoader.getPlatformClassLoader());
         URLClassLoader job = jdbcConnector("job", "4.1.0", lib)) {
-      assertThatThrownBy(() -> BundledConnectors.requireNoRival(job))
+      assertThatThrownBy(() -> BundledConnectors.requireNoOtherVersion(job))
           .isInstanceOf(Refusal.class)
           .hasMessageContainingAll(folder.resolve("lib.jar").toString(), "other version");
     }
@@ -32,8 +32,8 @@ class BundledConnectorsTest {
   void theSameVersionOrNonePasses() throws IOException {
     try (URLClassLoader lib = jdbcConnector("lib", "4.1.0", ClassLoader.getPlatformClassLoader());
         URLClassLoader job = jdbcConnector("job", "4.1.0", lib)) {
-      assertThatNoException().isThrownBy(() -> BundledConnectors.requireNoRival(job));
-      assertThatNoException().isThrownBy(() -> BundledConnectors.requireNoRival(lib));
+      assertThatNoException().isThrownBy(() -> BundledConnectors.requireNoOtherVersion(job));
+      assertThatNoException().isThrownBy(() -> BundledConnectors.requireNoOtherVersion(lib));
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.flinkmysql.twopc.replay;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Session;

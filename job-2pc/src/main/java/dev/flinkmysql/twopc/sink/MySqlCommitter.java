@@ -1,7 +1,6 @@
 package dev.flinkmysql.twopc.sink;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.kafka.TopicPositions;
 import dev.flinkmysql.common.mysql.NamedLock;
 import dev.flinkmysql.common.mysql.Session;

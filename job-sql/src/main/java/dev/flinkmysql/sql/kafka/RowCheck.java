@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql.kafka;
 
+import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.common.BadRecord;
 import java.io.Serializable;
 import java.util.List;
@@ -79,7 +80,7 @@ final class RowCheck implements Serializable {
         return;
       }
     } catch (Exception e) {
-      why = ": " + RowDecoder.root(e).getMessage();
+      why = ": " + FailureText.root(e).getMessage();
     }
     throw new BadRecord("the message has no event time, which the WATERMARK needs" + why);
   }

@@ -1,5 +1,7 @@
 package dev.flinkmysql.sql.kafka;
 
+import static dev.flinkmysql.common.launch.FailureText.root;
+
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
@@ -185,9 +187,5 @@ final class RowDecoder implements RecordDecoder<RowData> {
                 RecordDecoder.message(record).place(),
                 Progress.oneLine(root(failure).toString())),
         failure);
-  }
-
-  static Throwable root(Throwable failure) {
-    return failure.getCause() == null ? failure : root(failure.getCause());
   }
 }
