@@ -55,11 +55,13 @@ record JoinOptions(
 
   static final List<ConfigOption<?>> ALL =
       Stream.<List<ConfigOption<?>>>of(
-          MySqlOptions.ALL,
-          KafkaOptions.ALL,
-          List.of(EpochUnit.OPTION, DIMENSION, TARGET, WideTable.ALLOW_DELETES, API),
-          LaunchOptions.ALL,
-          LookupOptions.ALL).flatMap(List::stream).toList();
+              MySqlOptions.ALL,
+              KafkaOptions.ALL,
+              List.of(EpochUnit.OPTION, DIMENSION, TARGET, WideTable.ALLOW_DELETES, API),
+              LaunchOptions.ALL,
+              LookupOptions.ALL)
+          .flatMap(List::stream)
+          .toList();
 
   static JoinOptions from(Options options) {
     MySql mysql = MySql.from(options);

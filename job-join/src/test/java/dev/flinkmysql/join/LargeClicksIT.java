@@ -23,11 +23,12 @@ class LargeClicksIT {
     String page = ", \"page\": \"" + "x".repeat(900_000) + "\"}";
     topic.sendCompressed(300, i -> Scenario.click("alice", "site" + i).replace("}", page));
 
-    ChildProcess job = ChildProcess.java(JoinJob.class)
-        .jvmFlags("-Xmx256m", "-XX:+ExitOnOutOfMemoryError")
-        .args(scenario.args(Api.DATASTREAM, "--kafka.bounded", "--state.dir=" + state))
-        .run()
-        .awaitSuccess();
+    ChildProcess job =
+        ChildProcess.java(JoinJob.class)
+            .jvmFlags("-Xmx256m", "-XX:+ExitOnOutOfMemoryError")
+            .args(scenario.args(Api.DATASTREAM, "--kafka.bounded", "--state.dir=" + state))
+            .run()
+            .awaitSuccess();
 
     assertThat(scenario.rows()).hasRows(Scenario.numbered(300));
     assertThat(job.stdout()).containsPattern("\\b300 rows written, lag 0, 0 dead letters");

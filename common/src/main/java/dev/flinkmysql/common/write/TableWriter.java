@@ -59,13 +59,8 @@ public record TableWriter(
    *
    * @param batches how many of the batches it took, from the first on
    * @param rows the rows and changes of those batches that did not become dead letters
-   * @param latestReason the reason of the last dead letter, or empty if there is none
    */
-  public record Written(int batches, long rows, long deadLetters, String latestReason) {
-    public Written(int batches, long rows, long deadLetters) {
-      this(batches, rows, deadLetters, "");
-    }
-  }
+  public record Written(int batches, long rows, long deadLetters) {}
 
   public static TableWriter appending(Table checked, ValueRule rule) {
     return new TableWriter(new TableWatch(checked), rule, null, List.of(), null);
@@ -201,10 +196,7 @@ public record TableWriter(
           new Written(
               written.batches() + 1,
               written.rows() + records - letters,
-              written.deadLetters() + letters,
-              letters == 0
-                  ? written.latestReason()
-                  : converted.letters().get((int) letters - 1).reason());
+              written.deadLetters() + letters);
     }
     return written;
   }

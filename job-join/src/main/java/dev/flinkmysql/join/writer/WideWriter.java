@@ -1,6 +1,5 @@
 package dev.flinkmysql.join.writer;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.BufferedSinkWriter;
@@ -21,12 +20,8 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
 
   private final WideTable table;
   private final boolean checksLastRow;
-  private final int subtask;
   private final Counter rowsWritten;
   private final Counter deadLetters;
-  private long rowsReported;
-  private long lettersReported;
-  private String latestReason = "";
 
   /** This is one row, except after a restore at a lower parallelism. */
   private List<LastRow> lastRows;
@@ -45,7 +40,6 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
     checksLastRow = sink.checksLastRow();
     lastRows = restored;
     restoredRowsAreUnchecked = !restored.isEmpty();
-    subtask = context.getTaskInfo().getIndexOfThisSubtask();
     rowsWritten = context.metricGroup().counter("rowsWritten");
     deadLetters = context.metricGroup().counter("deadLetters");
   }
@@ -70,9 +64,6 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
             });
     rowsWritten.inc(written.rows());
     deadLetters.inc(written.deadLetters());
-    if (written.deadLetters() > 0) {
-      latestReason = written.latestReason();
-    }
     // MySQL may have rejected the batch's last rows, and those would count as lost.
     for (int i = batch.rows().size() - 1; checksLastRow && written.rows() > 0 && i >= 0; i--) {
       LastRow row = LastRow.of(Objects.requireNonNull(batch.rows().get(i).origin()));
@@ -92,7 +83,6 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
       run(session -> session.call(this::requireLastRows));
       restoredRowsAreUnchecked = false;
     }
-    reportProgress();
   }
 
   /** Flink calls {@link #flush} first, so the connection's thread is idle. */
@@ -106,20 +96,5 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
       row.requireIn(connection, table.name());
     }
     return lastRows;
-  }
-
-  private void reportProgress() {
-    long rows = rowsWritten.getCount() - rowsReported;
-    long letters = deadLetters.getCount() - lettersReported;
-    rowsReported += rows;
-    lettersReported += letters;
-    if (rows > 0) {
-      Progress.say("Subtask %s: %s rows to %s".formatted(subtask, rows, table.name()));
-    }
-    if (letters > 0) {
-      Progress.say(
-          "Subtask %s: %s to dead_letters, the latest for: %s"
-              .formatted(subtask, letters, latestReason));
-    }
   }
 }

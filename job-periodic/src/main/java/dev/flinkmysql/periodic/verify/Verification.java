@@ -1,7 +1,7 @@
 package dev.flinkmysql.periodic.verify;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.mysql.Column;

@@ -2,9 +2,9 @@ package dev.flinkmysql.sql.kafka;
 
 import static dev.flinkmysql.common.launch.FailureText.root;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.kafka.RecordDecoder;
 import dev.flinkmysql.common.launch.Outage;
 import java.io.IOException;
@@ -184,8 +184,7 @@ final class RowDecoder implements RecordDecoder<RowData> {
     return new Fatal(
         "The statement fails at the message at %s: %s%nGuard the expression, for example with TRY_CAST."
             .formatted(
-                RecordDecoder.message(record).place(),
-                Progress.oneLine(root(failure).toString())),
+                RecordDecoder.message(record).place(), Progress.oneLine(root(failure).toString())),
         failure);
   }
 }

@@ -1,10 +1,10 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.common.launch.ProgressReporter;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.launch.ConvertingRocksDb;
+import dev.flinkmysql.common.launch.ProgressReporter;
 import dev.flinkmysql.common.launch.StateDirectory;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.common.mysql.TargetLocks;
