@@ -1,9 +1,5 @@
 package dev.flinkmysql.twopc.bookkeeping;
 
-import java.io.DataInput;
-import java.io.DataOutput;
-import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -49,21 +45,6 @@ public record TransactionId(int subtask, long epoch, long sequence, long afterCh
     return List.copyOf(
         ids.collect(Collectors.toMap(TransactionId::subtask, id -> id, BinaryOperator.maxBy(order)))
             .values());
-  }
-
-  public static void writeAll(DataOutput out, List<TransactionId> ids) throws IOException {
-    out.writeInt(ids.size());
-    for (TransactionId id : ids) {
-      out.writeUTF(id.toString());
-    }
-  }
-
-  public static List<TransactionId> readAll(DataInput in) throws IOException {
-    List<TransactionId> ids = new ArrayList<>();
-    for (int count = in.readInt(); count > 0; count--) {
-      ids.add(parse(in.readUTF()));
-    }
-    return ids;
   }
 
   public static TransactionId parse(String text) {

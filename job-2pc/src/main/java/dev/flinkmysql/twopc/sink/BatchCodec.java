@@ -48,7 +48,7 @@ final class BatchCodec {
     ByteArrayOutputStream stored = new ByteArrayOutputStream();
     try (DataOutputStream out = new DataOutputStream(stored)) {
       out.writeInt(VERSION);
-      Offsets.write(out, batch.reached());
+      StoredForms.writeOffsets(out, batch.reached());
       out.writeInt(records.columns().size());
       for (String column : records.columns()) {
         out.writeUTF(column);
@@ -70,7 +70,7 @@ final class BatchCodec {
       DataInputDeserializer in = new DataInputDeserializer(bytes);
       int version = in.readInt();
       VersionedFormat.requireKnown(version, VERSION);
-      TopicPositions reached = version == 1 ? null : Offsets.read(in);
+      TopicPositions reached = version == 1 ? null : StoredForms.readOffsets(in);
       if (version < VERSION) {
         in = version == 1 ? in : new DataInputDeserializer(inflate(bytes, in.getPosition()));
         return new SinkBatch(older.read(version, in), reached);

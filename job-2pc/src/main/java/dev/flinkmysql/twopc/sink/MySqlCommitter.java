@@ -160,7 +160,7 @@ final class MySqlCommitter implements Committer<Committable> {
   private boolean discardReplayed(Connection connection, Committable committable)
       throws SQLException {
     errors.requireLevel(connection, Expectation.beforeDiscard(committable));
-    new Uncommitted(plan.sink()).discardIf(connection, committable::replays);
+    new PreparedTransactions(plan.sink()).discardIf(connection, committable::replays);
     errors.requireLevel(connection, Expectation.beforeDiscard(committable));
     return true;
   }

@@ -85,11 +85,11 @@ public final class MySqlSink<T>
 
   @Override
   public SimpleVersionedSerializer<WriterState> getWriterStateSerializer() {
-    return WriterState.FORMAT;
+    return StoredForms.WRITER_STATE;
   }
 
   @Override
   public SimpleVersionedSerializer<Committable> getCommittableSerializer() {
-    return Committable.FORMAT;
+    return StoredForms.COMMITTABLE;
   }
 }

@@ -101,7 +101,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
           }
           // A writer that is cut off from MySQL just now must not come back.
           fence.forgetAllBefore(connection, fence.raise(connection, subtasks));
-          new Uncommitted(sink).discardIf(connection, id -> true);
+          new PreparedTransactions(sink).discardIf(connection, id -> true);
           if (letters.isPresent()) {
             String delete = "DELETE FROM " + sink.deadLetters().sql() + " WHERE writer = ?";
             Sql.execute(connection, delete, sink.name());

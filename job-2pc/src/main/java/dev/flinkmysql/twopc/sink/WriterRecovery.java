@@ -41,7 +41,7 @@ final class WriterRecovery {
   private final Collection<WriterState> states;
   private final long newestEpoch;
   private final Markers markers;
-  private final Uncommitted uncommitted;
+  private final PreparedTransactions uncommitted;
 
   /** A subtask that a rescale added has no state, and goes by the checkpoint's id alone. */
   WriterRecovery(SinkPlan plan, WriterInitContext context, Collection<WriterState> states) {
@@ -52,7 +52,7 @@ final class WriterRecovery {
     checkpoint = context.getRestoredCheckpointId();
     newestEpoch = states.stream().mapToLong(WriterState::newestEpoch).min().orElse(Long.MAX_VALUE);
     markers = new Markers(plan.sink());
-    uncommitted = new Uncommitted(plan.sink());
+    uncommitted = new PreparedTransactions(plan.sink());
   }
 
   /**

@@ -38,14 +38,14 @@ class StoredFormsTest {
             List.of(other),
             count % 2 == 0 ? null : new TopicPositions("id", Map.of(count, rows)));
 
-    assertThat(copy(Committable.FORMAT, committable)).isEqualTo(committable);
+    assertThat(copy(StoredForms.COMMITTABLE, committable)).isEqualTo(committable);
   }
 
   @Property(seed = "2")
   void writerStates(@ForAll long epoch, @ForAll("ids") TransactionId id) throws IOException {
     WriterState state = new WriterState(epoch, List.of(id), false);
 
-    assertThat(copy(WriterState.FORMAT, state)).isEqualTo(state);
+    assertThat(copy(StoredForms.WRITER_STATE, state)).isEqualTo(state);
   }
 
   @Property(seed = "3")
@@ -60,9 +60,9 @@ class StoredFormsTest {
 
   @Test
   void formsOfANewerReleaseAreRefused() {
-    assertThatThrownBy(() -> Committable.FORMAT.deserialize(3, new byte[0]))
+    assertThatThrownBy(() -> StoredForms.COMMITTABLE.deserialize(3, new byte[0]))
         .hasMessageContaining("Run the newer release");
-    assertThatThrownBy(() -> WriterState.FORMAT.deserialize(3, new byte[8]))
+    assertThatThrownBy(() -> StoredForms.WRITER_STATE.deserialize(3, new byte[8]))
         .hasMessageContaining("Run the newer release");
   }
 

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** A sink's transactions that wait, of both protocols: the last run may have used the other. */
-record Uncommitted(SinkId sink) {
+record PreparedTransactions(SinkId sink) {
 
   List<TransactionId> list(Connection connection) throws SQLException {
     List<TransactionId> all = new ArrayList<>(new Staging(sink).list(connection));
