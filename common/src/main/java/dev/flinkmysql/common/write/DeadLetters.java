@@ -65,13 +65,18 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
       throws SQLException {
     DeadLetters letters = new DeadLetters(target.sibling("dead_letters"), writer);
     letters.create(connection);
+    requirePacket(connection);
+    return letters;
+  }
+
+  /** Refuses a server that cannot take a topic's largest message in one statement. */
+  public static void requirePacket(Connection connection) throws SQLException {
     if (Sql.query(connection, "SELECT @@max_allowed_packet", row -> row.getLong(1)).get(0)
         < MIN_PACKET) {
       throw new Refusal(
           "max_allowed_packet is too small for the largest message. Run:%n  SET PERSIST max_allowed_packet = %s;"
               .formatted(MIN_PACKET));
     }
-    return letters;
   }
 
   /** Creates the table if it is missing, and refuses one that cannot be used. */

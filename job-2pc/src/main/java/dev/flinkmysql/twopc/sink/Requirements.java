@@ -25,8 +25,6 @@ final class Requirements {
   /** The first release with xa_detach_on_prepare was 8.0.29; 8.0.30 made XA safe in a crash. */
   private static final int[] OLDEST_SERVER = {8, 0, 30};
 
-  private static final long SMALLEST_PACKET = 16 << 20;
-
   private Requirements() {}
 
   /** In batch mode Flink commits at the end of the input, with no checkpoint. */
@@ -64,7 +62,7 @@ final class Requirements {
   }
 
   static void server(Connection connection) throws SQLException {
-    // The handshake may be a proxy's.
+    // The version in the connection's metadata may be that of a proxy.
     version(Sql.query(connection, "SELECT VERSION()", row -> row.getString(1)).get(0));
   }
 
@@ -91,15 +89,6 @@ final class Requirements {
       Progress.say(
           "%s waits behind an ALTER TABLE or LOCK TABLES of another session. The job first ends its own prepared XA branches, which may be holding that up."
               .formatted(table.name()));
-    }
-  }
-
-  /** The largest message is staged together with its values. */
-  static void packet(Connection connection) throws SQLException {
-    if (largestPacket(connection) < SMALLEST_PACKET) {
-      throw new Refusal(
-          "max_allowed_packet is too small for the largest message. Run:%n  SET PERSIST max_allowed_packet = %s;"
-              .formatted(SMALLEST_PACKET));
     }
   }
 

@@ -141,7 +141,7 @@ public final class SinkBuilder<T> {
               causes.check(() -> Requirements.server(connection));
               causes.check(() -> Requirements.privileges(connection, target.table(), privileges()));
               if (origin != null) {
-                causes.check(() -> Requirements.packet(connection));
+                causes.check(() -> DeadLetters.requirePacket(connection));
               }
               if (xa) {
                 causes.check(() -> Requirements.xa(connection));
