@@ -40,7 +40,10 @@ public record Bookmark(
     @Nullable List<String> requiredColumns)
     implements Serializable {
 
-  /** Creates nothing, and refuses nothing that a run with state could get past. */
+  /**
+   * Creates no table. A problem that a run with state does not have is not thrown, but kept in
+   * {@code whyStateIsNeeded}, because it is not yet known whether Flink will restore state.
+   */
   @Internal
   public static Bookmark find(MySql mysql, SinkId sink, KafkaTopic topic) {
     Snapshot records = mysql.check(connection -> Snapshot.take(connection, sink));
@@ -64,10 +67,11 @@ public record Bookmark(
   }
 
   /**
-   * Whether a checkpoint has nothing to add: a run from here misses no message. It would also do
-   * harm where Kafka has lost a partition's end, since only a start without state moves a position
-   * back. On a compacted topic the checkpoint is needed too. Only it says how long the job has been
-   * behind, and without that a short stop in an old backlog would look like lost tombstones.
+   * Whether the job should start from this bookmark and not from its checkpoint. It should if the
+   * bookmark skips no message, unless the topic is compacted: only the checkpoint says how long the
+   * job has been behind, and without that a short stop in an old backlog would look like lost
+   * tombstones. It always should if Kafka has lost a partition's end, because only a start without
+   * state moves a position back.
    */
   @Internal
   public boolean replacesState(boolean compacted) {
@@ -91,15 +95,15 @@ public record Bookmark(
     static Snapshot take(Connection connection, SinkId sink) throws SQLException {
       Markers markers = new Markers(sink);
       Positions positions = new Positions(sink);
-      boolean hasMarkers = markers.table().exists(connection);
-      boolean hasFence = new Fence(sink).table().exists(connection);
-      boolean hasPositions = positions.exist(connection);
-      // Another run may be committing.
+      boolean hasMarkers = markers.exists(connection);
+      boolean hasFence = new Fence(sink).exists(connection);
+      boolean hasPositions = positions.bothTablesExist(connection);
+      // All reads share one snapshot, because another run may be committing.
       Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
       Sql.execute(connection, "START TRANSACTION READ ONLY");
       return new Snapshot(
           sink,
-          hasMarkers ? markers.committed(connection) : List.of(),
+          hasMarkers ? markers.list(connection) : List.of(),
           hasPositions ? positions.readings(connection) : List.of(),
           hasPositions ? positions.all(connection) : List.of(),
           hasFence ? new Fence(sink).epochs(connection).forgottenBefore() : 0);
@@ -112,7 +116,7 @@ public record Bookmark(
                 .formatted(sink.name()));
       }
       requireCommittedPositions();
-      // A release that kept no positions has committed after the last of them.
+      // If a commit is newer than every position, a release that kept no positions made it.
       long newestCommit = newestEpoch(markers.stream().filter(id -> id.sequence() > 0));
       if (newestCommit > newestEpoch(positions.stream().map(Position::storedBy))) {
         requireEveryPartition(topic, Set.of(), newestCommit);

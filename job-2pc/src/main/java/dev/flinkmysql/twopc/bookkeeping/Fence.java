@@ -5,6 +5,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -18,8 +19,8 @@ import org.apache.flink.api.common.TaskInfo;
  * From then on the old one has no session that can write, and cannot get one.
  */
 @Internal
-public final class Fence {
-  /** In place of a subtask: the row with the epoch at which the sink's history was forgotten. */
+public final class Fence extends BookkeepingTable {
+  /** The row with this subtask holds the epoch at which the sink's history was forgotten. */
   private static final int FORGOTTEN = -1;
 
   /**
@@ -39,26 +40,16 @@ public final class Fence {
     }
   }
 
-  private final SinkId sink;
-  private final BookkeepingTable table;
-
   public Fence(SinkId sink) {
-    this.sink = sink;
-    table =
-        new BookkeepingTable(
-            sink,
-            "sink_writers",
-            "subtask INT NOT NULL, epoch BIGINT NOT NULL, PRIMARY KEY (sink, subtask)");
-  }
-
-  public BookkeepingTable table() {
-    return table;
+    super(
+        sink,
+        "sink_writers",
+        "subtask INT NOT NULL, epoch BIGINT NOT NULL, PRIMARY KEY (sink, subtask)");
   }
 
   public Epochs epochs(Connection connection) throws SQLException {
     Map<Integer, Long> epochs = new HashMap<>();
-    table
-        .select(connection, "subtask, epoch", row -> Map.entry(row.getInt(1), row.getLong(2)))
+    select(connection, "subtask, epoch", row -> Map.entry(row.getInt(1), row.getLong(2)))
         .forEach(row -> epochs.put(row.getKey(), row.getValue()));
     Long forgottenBefore = epochs.remove(FORGOTTEN);
     return new Epochs(epochs, forgottenBefore == null ? 0 : forgottenBefore);
@@ -66,8 +57,7 @@ public final class Fence {
 
   /** Records that the runs with a lower epoch no longer count, so that none of them is resumed. */
   public void forgetAllBefore(Connection connection, long epoch) throws SQLException {
-    String replace = "REPLACE INTO " + table.name().sql() + " VALUES (?, ?, ?)";
-    Sql.execute(connection, replace, sink.name(), FORGOTTEN, epoch);
+    write(connection, "REPLACE", List.of(List.of(FORGOTTEN, epoch)));
   }
 
   /** The subtasks that a task cleans up after: itself, and its share of those that were removed. */
@@ -80,26 +70,17 @@ public final class Fence {
 
   /** Shuts out every earlier writer of these subtasks, and returns the new epoch. */
   public long raise(Connection connection, Set<Integer> subtasks) throws SQLException {
-    // The order rests on the stored epochs alone. The clock only keeps a server that was restored
-    // from a backup from handing out again the epochs that it has forgotten.
+    // Epochs grow even if clocks are wrong. The clock is there for a server that was restored from
+    // a backup, which would otherwise give out again the epochs that it has lost.
     long epoch = Math.max(epochs(connection).newest() + 1, System.currentTimeMillis());
-    String name = table.name().sql();
+    String update =
+        "UPDATE " + name().sql() + " SET epoch = ? WHERE sink = ? AND subtask = ? AND epoch < ?";
     for (int subtask : subtasks) {
-      // Of two writers that computed the same epoch, the second must not share it with the first.
+      // If two writers have computed the same epoch, the second changes no row, and must not use
+      // it.
       long changed =
-          Sql.execute(
-                  connection,
-                  "INSERT IGNORE INTO " + name + " VALUES (?, ?, ?)",
-                  sink.name(),
-                  subtask,
-                  epoch)
-              + Sql.execute(
-                  connection,
-                  "UPDATE " + name + " SET epoch = ? WHERE sink = ? AND subtask = ? AND epoch < ?",
-                  epoch,
-                  sink.name(),
-                  subtask,
-                  epoch);
+          write(connection, "INSERT IGNORE", List.of(List.of(subtask, epoch)))
+              + Sql.execute(connection, update, epoch, sink.name(), subtask, epoch);
       if (changed == 0) {
         throw new SQLTransientException(
             "Two writers of sink '" + sink.name() + "' started at once");

@@ -11,52 +11,46 @@ import org.apache.flink.annotation.Internal;
  * marker tells "committed" from "lost", which MySQL itself cannot. Only a subtask's newest is kept.
  */
 @Internal
-public final class Markers {
-  private final TransactionTable markers;
-
+public final class Markers extends TransactionTable {
   public Markers(SinkId sink) {
-    markers = new TransactionTable(sink, "sink_markers", "");
+    super(sink, "sink_markers", "");
   }
 
-  public BookkeepingTable table() {
-    return markers.table();
-  }
-
-  public List<TransactionId> committed(Connection connection) throws SQLException {
-    return markers.list(connection);
-  }
-
-  /** The transactions that have inserted their marker and not ended. Needs autocommit. */
+  /**
+   * The transactions that have inserted their marker and have not ended. The connection must be in
+   * autocommit, so that the isolation level holds for the first read only.
+   */
   public List<TransactionId> uncommitted(Connection connection) throws SQLException {
     Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
-    List<TransactionId> all = markers.list(connection);
-    List<TransactionId> committed = committed(connection);
+    List<TransactionId> all = list(connection);
+    List<TransactionId> committed = list(connection);
     return all.stream().filter(id -> !id.isCommitted(committed)).toList();
   }
 
-  /** Inserts, because an update of one row would wait for the prepared branch before it. */
+  /** Inserts a new row, because an update would wait for the previous prepared XA branch. */
   public void mark(Connection connection, TransactionId id) throws SQLException {
-    markers.insert(connection, id);
+    insert(connection, id);
   }
 
-  /** Goes by what is stored, since after a failover the marker just written may not be. */
+  /**
+   * Deletes all but the subtask's newest marker. It reads which one that is, because after a
+   * failover MySQL may lack the marker that the caller has just written.
+   */
   public void forgetOlder(Connection connection, int subtask) throws SQLException {
-    List<TransactionId> stored =
-        committed(connection).stream()
-            .filter(marker -> marker.subtask() == subtask)
-            .sorted(TransactionId.ORDER)
-            .toList();
-    for (int i = 0; i < stored.size() - 1; i++) {
-      markers.delete(connection, stored.get(i));
+    List<TransactionId> markers = list(connection);
+    for (TransactionId marker : markers) {
+      if (marker.subtask() == subtask && marker.plus(1).isCommitted(markers)) {
+        delete(connection, marker);
+      }
     }
   }
 
-  /** For a user to run. */
+  /** A user runs this statement to go on without a lost transaction. */
   public String statementThatMarks(TransactionId id) {
     return "INSERT INTO %s VALUES (%s, %s, %s, %s, %s)"
         .formatted(
-            table().name().sql(),
-            table().sink().literal(),
+            name().sql(),
+            sink.literal(),
             id.subtask(),
             id.epoch(),
             id.sequence(),

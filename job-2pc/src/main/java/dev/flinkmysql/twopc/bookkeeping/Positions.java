@@ -6,7 +6,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * before it, so the two agree in every backup and on every replica.
  */
 @Internal
-public final class Positions {
-  /** Stands for the transaction of a position at which a run began. */
+public final class Positions extends BookkeepingTable {
+  /** No transaction stores the positions at which a run begins, so they get this id. */
   private static final TransactionId START = new TransactionId(0, 0, 0, 0);
 
   private static final String TOPIC_ID =
@@ -42,23 +41,19 @@ public final class Positions {
    */
   record Reading(String topicId, boolean complete, @Nullable String requiredColumns) {}
 
-  private final SinkId sink;
-  private final BookkeepingTable positions;
   private final BookkeepingTable topics;
 
   public Positions(SinkId sink) {
-    this.sink = sink;
-    // A position is a new row, because an update would wait for the prepared branch before it.
-    positions =
-        new BookkeepingTable(
-            sink,
-            "sink_positions",
-            """
+    // A position is a new row, because an update would wait for the previous prepared XA branch.
+    super(
+        sink,
+        "sink_positions",
+        """
             %s, kafka_partition INT NOT NULL, next_offset BIGINT NOT NULL,
             subtask INT NOT NULL DEFAULT 0, epoch BIGINT NOT NULL DEFAULT 0,
             sequence BIGINT NOT NULL DEFAULT 0,
             PRIMARY KEY (sink, topic_id, kafka_partition, next_offset)"""
-                .formatted(TOPIC_ID));
+            .formatted(TOPIC_ID));
     topics =
         new BookkeepingTable(
             sink,
@@ -70,11 +65,11 @@ public final class Positions {
   }
 
   public List<BookkeepingTable> tables() {
-    return List.of(positions, topics);
+    return List.of(this, topics);
   }
 
-  public boolean exist(Connection connection) throws SQLException {
-    return positions.exists(connection) && topics.exists(connection);
+  public boolean bothTablesExist(Connection connection) throws SQLException {
+    return exists(connection) && topics.exists(connection);
   }
 
   /** The position of each partition that has one. */
@@ -88,29 +83,22 @@ public final class Positions {
         .collect(Collectors.toMap(Position::partition, Position::next, Math::max));
   }
 
-  /** Stores them in the caller's transaction, which has the given id. */
+  /** Stores the positions in the caller's transaction, which has the given id. */
   public void store(Connection connection, TopicPositions reached, TransactionId id)
       throws SQLException {
-    List<Object> values = new ArrayList<>();
+    List<List<Object>> rows = new ArrayList<>();
     new TreeMap<>(reached.next())
         .forEach(
             (partition, next) ->
-                values.addAll(
+                rows.add(
                     List.of(
-                        sink.name(),
                         reached.topicId(),
                         partition,
                         next,
                         id.subtask(),
                         id.epoch(),
                         id.sequence())));
-    if (!values.isEmpty()) {
-      String rows = String.join(",", Collections.nCopies(reached.next().size(), "(?,?,?,?,?,?,?)"));
-      Sql.execute(
-          connection,
-          "INSERT IGNORE INTO " + positions.name().sql() + " VALUES " + rows,
-          values.toArray());
-    }
+    write(connection, "INSERT IGNORE", rows);
   }
 
   /** Deletes all but the newest position of these partitions, each by its whole key. */
@@ -128,7 +116,7 @@ public final class Positions {
   }
 
   /**
-   * Records where a run without state begins, which settles {@code kafka.start} for good.
+   * Records where a run without state begins. From then on, {@code kafka.start} is ignored.
    *
    * @param earlierEpoch the newest epoch of the jobs before this one
    */
@@ -142,7 +130,7 @@ public final class Positions {
         forgetOlder(connection, start.topicId(), Set.of(stored.getKey()));
         Sql.execute(
             connection,
-            "UPDATE " + positions.name().sql() + " SET next_offset = ?" + KEY + " AND epoch <= ?",
+            "UPDATE " + name().sql() + " SET next_offset = ?" + KEY + " AND epoch <= ?",
             next,
             sink.name(),
             start.topicId(),
@@ -178,20 +166,20 @@ public final class Positions {
     }
   }
 
-  /** For a user to run: the next start takes the required columns as it finds them. */
+  /** A user runs this so that the next start accepts the required columns as they are then. */
   public String statementThatAcceptsColumns() {
     return "UPDATE %s SET required_columns = NULL WHERE sink = %s"
         .formatted(topics.name().sql(), sink.literal());
   }
 
-  /** For a user to complete and run. */
+  /** A user who knows where a partition goes on fills in NEXT_OFFSET, and runs this statement. */
   String statementThatStores(String topicId, int partition, long epoch) {
     return "INSERT INTO %s VALUES (%s, '%s', %s, NEXT_OFFSET, 0, %s, 0)"
-        .formatted(positions.name().sql(), sink.literal(), topicId, partition, epoch);
+        .formatted(name().sql(), sink.literal(), topicId, partition, epoch);
   }
 
   List<Position> all(Connection connection) throws SQLException {
-    return positions.select(
+    return select(
         connection,
         "topic_id, kafka_partition, next_offset, subtask, epoch, sequence",
         row ->
@@ -212,7 +200,7 @@ public final class Positions {
   private void delete(Connection connection, Position position) throws SQLException {
     Sql.execute(
         connection,
-        "DELETE FROM " + positions.name().sql() + KEY,
+        "DELETE FROM " + name().sql() + KEY,
         sink.name(),
         position.topicId(),
         position.partition(),

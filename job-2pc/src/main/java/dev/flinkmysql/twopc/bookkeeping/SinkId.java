@@ -10,7 +10,7 @@ import java.io.Serializable;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 
-/** What stays the same from one run of a sink to the next, unlike the JobID. */
+/** Identifies a sink. Unlike the JobID, it stays the same from one run to the next. */
 @Internal
 public record SinkId(String name, String database) implements Serializable {
   private static final int LONGEST_NAME = 255;
@@ -43,7 +43,7 @@ public record SinkId(String name, String database) implements Serializable {
     return new NamedLock(onServer() + "-commit-" + subtask);
   }
 
-  /** Held by the committer whose turn it is, once they have got in each other's way. */
+  /** After a deadlock, committers write one at a time, each while it holds this lock. */
   public NamedLock turn() {
     return new NamedLock(onServer() + "-upsert");
   }

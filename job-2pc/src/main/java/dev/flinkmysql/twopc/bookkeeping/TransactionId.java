@@ -11,7 +11,7 @@ import org.apache.flink.annotation.Internal;
 /**
  * Names one staged batch or one XA branch of a sink.
  *
- * @param epoch which start of a writer. Each start gets a higher one than all starts before it.
+ * @param epoch identifies one start of a writer. Each start gets a higher one than all before it.
  * @param sequence counts that writer's transactions from 1. They commit in this order.
  * @param afterCheckpoint the last checkpoint that the writer had passed when it began, or 0
  */
@@ -34,7 +34,7 @@ public record TransactionId(int subtask, long epoch, long sequence, long afterCh
     return afterCheckpoint >= checkpoint || epoch > newestEpoch;
   }
 
-  /** A subtask commits in order, so a marker speaks for all transactions before it. */
+  /** A subtask commits in order, so a marker also covers all transactions before it. */
   public boolean isCommitted(Collection<TransactionId> markers) {
     return markers.stream().anyMatch(m -> m.subtask == subtask && ORDER.compare(m, this) >= 0);
   }

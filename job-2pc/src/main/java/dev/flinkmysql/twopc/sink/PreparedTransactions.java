@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** A sink's transactions that wait, of both protocols: the last run may have used the other. */
+/** A sink's staged batches and prepared XA branches. The last run may have used either protocol. */
 record PreparedTransactions(SinkId sink) {
 
   List<TransactionId> list(Connection connection) throws SQLException {
@@ -19,6 +19,11 @@ record PreparedTransactions(SinkId sink) {
 
   void discardIf(Connection connection, Predicate<TransactionId> condition) throws SQLException {
     new XaBranches(sink).rollBackIf(connection, condition);
-    new Staging(sink).discardIf(connection, condition);
+    Staging staging = new Staging(sink);
+    for (TransactionId id : staging.list(connection)) {
+      if (condition.test(id)) {
+        staging.delete(connection, id);
+      }
+    }
   }
 }

@@ -38,7 +38,7 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
     Expectation.Stored stored =
         new Expectation.Stored(
             new Fence(sink).epochs(connection),
-            new Markers(sink).committed(connection),
+            new Markers(sink).list(connection),
             topicId == null ? Map.of() : new Positions(sink).read(connection, topicId));
     return switch (expected.compareWith(stored)) {
       case LEVEL -> stored;

@@ -37,7 +37,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
    */
   @Internal
   public static TableName asFirstSpelled(MySql mysql, String prefix, TableName typed) {
-    BookkeepingTable writers = new Fence(new SinkId(typed.name(), typed.database())).table();
+    Fence writers = new Fence(new SinkId(typed.name(), typed.database()));
     String query = "SELECT DISTINCT sink FROM " + writers.name().sql() + " ORDER BY sink";
     List<String> sinks =
         mysql.check(
@@ -66,8 +66,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
   public boolean holdsCommits() {
     Markers markers = new Markers(sink);
     return mysql.check(
-        connection ->
-            markers.table().exists(connection) && !markers.committed(connection).isEmpty());
+        connection -> markers.exists(connection) && !markers.list(connection).isEmpty());
   }
 
   /**
@@ -80,10 +79,10 @@ public record SinkHistory(MySql mysql, SinkId sink) {
     mysql.check(
         connection -> {
           Fence fence = new Fence(sink);
-          if (!fence.table().exists(connection)) {
+          if (!fence.exists(connection)) {
             return false;
           }
-          boolean hasPositions = new Positions(sink).exist(connection);
+          boolean hasPositions = new Positions(sink).bothTablesExist(connection);
           for (BookkeepingTable table : SinkPlan.tables(sink, hasPositions)) {
             table.create(connection);
           }
@@ -99,7 +98,8 @@ public record SinkHistory(MySql mysql, SinkId sink) {
             requireUnused(connection, sink.writingLock(subtask));
             requireUnused(connection, sink.committingLock(subtask));
           }
-          // A writer that is cut off from MySQL just now must not come back.
+          // The new epoch stops a writer that has lost its connection just now, and so holds no
+          // lock.
           fence.forgetAllBefore(connection, fence.raise(connection, subtasks));
           new PreparedTransactions(sink).discardIf(connection, id -> true);
           if (letters.isPresent()) {
@@ -109,7 +109,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
           if (hasPositions) {
             new Positions(sink).forget(connection);
           }
-          new Markers(sink).table().clear(connection);
+          new Markers(sink).clear(connection);
           return true;
         });
   }
@@ -117,7 +117,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
   long newestEpoch() {
     Fence fence = new Fence(sink);
     return mysql.check(
-        connection -> fence.table().exists(connection) ? fence.epochs(connection).newest() : 0L);
+        connection -> fence.exists(connection) ? fence.epochs(connection).newest() : 0L);
   }
 
   private void requireUnused(Connection connection, NamedLock lock) throws SQLException {

@@ -84,8 +84,7 @@ record SinkPlan(
 
   static List<BookkeepingTable> tables(SinkId sink, boolean withPositions) {
     List<BookkeepingTable> tables =
-        new ArrayList<>(
-            List.of(new Markers(sink).table(), new Fence(sink).table(), new Staging(sink).table()));
+        new ArrayList<>(List.of(new Markers(sink), new Fence(sink), new Staging(sink)));
     if (withPositions) {
       tables.addAll(new Positions(sink).tables());
     }

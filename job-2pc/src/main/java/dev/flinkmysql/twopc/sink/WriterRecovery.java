@@ -20,15 +20,12 @@ import org.apache.flink.api.common.time.Deadline;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 
 /**
- * What a writer does before its first row. Transactions that began before the restored checkpoint
- * are the committers' to finish. Those that began after it hold rows that Flink is about to replay,
- * so they are discarded; if one has been committed, the job must not go on.
+ * What a writer does before its first row. The committers finish the transactions that began before
+ * the restored checkpoint. Those that began after it hold rows that Flink is about to replay, so
+ * the writer discards them. If one of those has been committed, the job stops.
  */
 final class WriterRecovery {
-  /**
-   * @param discardAtCommit the first of each run of transactions that the first commit is to
-   *     discard
-   */
+  /** The writer's epoch, and {@link Committable#replayed} for its first checkpoint. */
   record Result(long epoch, List<TransactionId> discardAtCommit) {}
 
   private static final Duration LONGEST_WAIT = Duration.ofMinutes(30);
@@ -41,9 +38,9 @@ final class WriterRecovery {
   private final Collection<WriterState> states;
   private final long newestEpoch;
   private final Markers markers;
-  private final PreparedTransactions uncommitted;
+  private final PreparedTransactions prepared;
 
-  /** A subtask that a rescale added has no state, and goes by the checkpoint's id alone. */
+  /** A subtask that a rescale has added has no state, so it knows only the checkpoint's id. */
   WriterRecovery(SinkPlan plan, WriterInitContext context, Collection<WriterState> states) {
     this.plan = plan;
     this.states = states;
@@ -52,17 +49,18 @@ final class WriterRecovery {
     checkpoint = context.getRestoredCheckpointId();
     newestEpoch = states.stream().mapToLong(WriterState::newestEpoch).min().orElse(Long.MAX_VALUE);
     markers = new Markers(plan.sink());
-    uncommitted = new PreparedTransactions(plan.sink());
+    prepared = new PreparedTransactions(plan.sink());
   }
 
   /**
-   * It must not be retried on another connection: the error may mean that a newer writer has ended
-   * this one's session.
+   * The caller must not retry this on another connection. An error may mean that a newer writer has
+   * ended this session, and a retry would take the subtask back from that writer.
    */
   Result run(Connection connection) throws SQLException, InterruptedException {
     Fence fence = new Fence(plan.sink());
     Set<Integer> subtasks = fence.subtasksOf(connection, task);
-    // A mistaken start must not harm the running job, or what the newest checkpoint holds.
+    // This check comes before any change. A start from the wrong state must not stop the running
+    // job, nor discard the transactions of the newest checkpoint.
     requireNothingNewer(connection, subtasks);
     awaitCommitted(
         connection, states.stream().flatMap(state -> state.prepared().stream()).toList());
@@ -70,7 +68,7 @@ final class WriterRecovery {
     Fence.Epochs predecessors = fence.epochs(connection);
     long epoch = fence.raise(connection, subtasks);
     List<TransactionId> discardAtCommit = discardReplayed(connection, subtasks, predecessors);
-    // An old committer may have been quicker than that.
+    // An old committer may have committed a transaction just before it would have been discarded.
     requireNothingNewer(connection, subtasks);
     if (plan.bookmark() != null) {
       beginPositions(connection, plan.bookmark(), subtasks, epoch);
@@ -79,9 +77,13 @@ final class WriterRecovery {
   }
 
   /**
-   * When a task fails during {@code flink stop}, Flink restarts its region from the last checkpoint
-   * while other regions commit the savepoint. That savepoint is then the only state that can be
-   * restored, so what this job prepared just before the restart is spared until the next commit.
+   * Discards the transactions whose rows Flink will replay, except those that this job's previous
+   * writer prepared. For each subtask it returns the first that it kept, and the next commit
+   * discards those.
+   *
+   * <p>They are kept because a savepoint may hold them. When a task fails during {@code flink
+   * stop}, Flink restarts its region from the last checkpoint, while other regions commit the
+   * savepoint. That savepoint is then the only state that can be restored.
    */
   private List<TransactionId> discardReplayed(
       Connection connection, Set<Integer> subtasks, Fence.Epochs predecessors) throws SQLException {
@@ -89,22 +91,24 @@ final class WriterRecovery {
         id ->
             (subtasks.contains(id.subtask()) && id.beganAfter(checkpoint.orElse(0), newestEpoch))
                 || isOfAbandonedJob(id);
-    Predicate<TransactionId> discardAtCommit =
+    Predicate<TransactionId> ofPreviousWriter =
         id -> id.epoch() > plan.epochAtSubmission() && id.epoch() == predecessors.of(id.subtask());
     if (plan.bookmark() != null) {
-      // A branch locks the positions that the replay stores again, and MySQL alone can go on.
+      // An XA branch cannot be kept, because it locks the positions that the replay stores again.
+      // It need not be kept either: with positions, the job can go on without the savepoint.
       new XaBranches(plan.sink()).rollBackIf(connection, replayed);
     }
-    uncommitted.discardIf(connection, replayed.and(discardAtCommit.negate()));
+    prepared.discardIf(connection, replayed.and(ofPreviousWriter.negate()));
     return TransactionId.lastOfEachSubtask(
-        uncommitted.list(connection).stream().filter(replayed), TransactionId.ORDER.reversed());
+        prepared.list(connection).stream().filter(replayed), TransactionId.ORDER.reversed());
   }
 
   /**
    * Say that job A took the restored savepoint 9, job B then ran from checkpoint 5 and was
    * cancelled, and this is job C. B's transactions follow checkpoint 5, so they seem to be part of
-   * savepoint 9. Only their epoch, later than the savepoint and earlier than C, gives them away. A
-   * subtask that a rescale added has no state to compare it with, so the others discard them too.
+   * savepoint 9. Only their epoch, later than the savepoint and earlier than C, shows that they are
+   * not. A subtask that a rescale added has no state to compare it with, so the others discard them
+   * too.
    */
   private boolean isOfAbandonedJob(TransactionId id) {
     return id.epoch() > newestEpoch && id.epoch() <= plan.epochAtSubmission();
@@ -123,15 +127,16 @@ final class WriterRecovery {
   }
 
   /**
-   * After a rescale, another task may still be committing these. Waiting for it puts the new epoch
-   * after them in MySQL's history, so that a server which has lost them has lost the epoch too.
+   * Waits for the restored transactions, which after a rescale another task may still be
+   * committing. The new epoch then comes after them in the binary log. So a replica that lacks them
+   * also lacks the epoch, and the writer notices a failover to it.
    */
   private void awaitCommitted(Connection connection, List<TransactionId> restored)
       throws SQLException, InterruptedException {
     Deadline deadline = Deadline.fromNow(LONGEST_WAIT);
     for (TransactionId id : restored) {
-      while (!id.isCommitted(markers.committed(connection))) {
-        if (!uncommitted.list(connection).contains(id)) {
+      while (!id.isCommitted(markers.list(connection))) {
+        if (!prepared.list(connection).contains(id)) {
           // This reads the markers again, because the commit may have come between the two reads.
           errors.requireLevel(connection, Expectation.committed(id));
         }
@@ -149,7 +154,7 @@ final class WriterRecovery {
     Positions positions = new Positions(plan.sink());
     String topicId = bookmark.start().topicId();
     if (states.stream().anyMatch(WriterState::format1)) {
-      // Whatever is there is from a later run, and does not describe this state's rows.
+      // The release that wrote this state kept no positions, so any in MySQL are from a later run.
       positions.forget(connection);
     }
     if (checkpoint.isEmpty()) {
@@ -165,16 +170,16 @@ final class WriterRecovery {
   }
 
   /**
-   * A job without state counts checkpoints from 1, so old markers would seem newer than its own.
+   * A job without state counts its checkpoints from 1, so an earlier job's markers would seem newer
+   * than those checkpoints. This replaces each with a marker that has the checkpoint id 0.
    */
   private void restartCheckpointIds(Connection connection, Set<Integer> subtasks, long epoch)
       throws SQLException {
-    for (TransactionId old :
-        TransactionId.lastOfEachSubtask(
-            markers.committed(connection).stream(), TransactionId.ORDER)) {
-      if (subtasks.contains(old.subtask())) {
-        markers.mark(connection, new TransactionId(old.subtask(), epoch, 0, 0));
-        markers.forgetOlder(connection, old.subtask());
+    List<TransactionId> earlier = markers.list(connection);
+    for (int subtask : subtasks) {
+      if (earlier.stream().anyMatch(marker -> marker.subtask() == subtask)) {
+        markers.mark(connection, new TransactionId(subtask, epoch, 0, 0));
+        markers.forgetOlder(connection, subtask);
       }
     }
   }

@@ -48,8 +48,8 @@ public final class XaBranches {
   }
 
   /**
-   * Only this sink's. An account that has lost the privilege finds them by their markers, and then
-   * also gets the transactions that are still being written.
+   * Lists this sink's prepared branches. An account without XA_RECOVER_ADMIN finds them by their
+   * uncommitted markers, and then also gets the transactions that are still being written.
    */
   public List<TransactionId> prepared(Connection connection) throws SQLException {
     if (!mayList(connection)) {
@@ -72,7 +72,7 @@ public final class XaBranches {
     Sql.execute(connection, "XA START " + xid(id));
   }
 
-  /** The branch then belongs to the server, and the connection is free for the next one. */
+  /** A prepared branch belongs to the server, and the connection is free for the next one. */
   void prepare(Connection connection, TransactionId id) throws SQLException {
     Sql.execute(connection, "XA END " + xid(id));
     Sql.execute(connection, "XA PREPARE " + xid(id));
