@@ -15,7 +15,6 @@ import dev.flinkmysql.twopc.sink.Target;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
@@ -61,22 +60,22 @@ final class BothProtocols {
     for (String table : TABLES) {
       SinkOptions options = SinkOptions.from(options(args, table));
       Target target = options.target();
-      MySqlSink.builder(table, target, new KeepingText(new JsonToRow(target, options)))
+      MySqlSink.builder(table, target, new IdMapping())
           .alwaysWriteAhead(options.writeAhead())
           .attachTo(messages);
     }
     return messages;
   }
 
-  private record KeepingText(JsonToRow json) implements RowMapping<Message> {
-    @Override
-    public void open(MetricGroup metrics) {
-      json.open(metrics);
-    }
-
+  /** Reads the messages of a {@link Scenario}. A dead letter keeps the message's text. */
+  private record IdMapping() implements RowMapping<Message> {
     @Override
     public Object[] map(Message message) throws BadRecord {
-      return json.map(message);
+      String text = describe(message);
+      if (!text.startsWith("{")) {
+        throw new BadRecord("not JSON");
+      }
+      return new Object[] {Integer.parseInt(text.replaceAll("\\D", ""))};
     }
 
     @Override

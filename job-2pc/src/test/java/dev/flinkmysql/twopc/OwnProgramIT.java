@@ -114,7 +114,7 @@ class OwnProgramIT {
     RunningJob job = start(flink.job().manualCheckpoints()).awaitRunning();
 
     Program.forget(options);
-    topic.send(20_000, i -> "a" + i);
+    topic.send(24_000, i -> "a" + i);
 
     assertThat(job.awaitFailure()).hasStackTraceContaining("forget its history");
     assertThat(db.count("events") + db.count("sink_staging")).isZero();
