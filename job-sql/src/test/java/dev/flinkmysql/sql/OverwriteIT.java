@@ -4,6 +4,7 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.NamedLock;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.testkit.Await;
@@ -116,7 +117,14 @@ class OverwriteIT {
         started = new Scripts(flink, db).start(Scripts.file(script));
         awaitLockWait(other);
         assertThat(other.table("dst")).hasRows(row(0), row(9));
+        TargetLocks.Target target = TargetLocks.Target.replaced(new TableName(other.name(), "dst"));
+        String name = NamedLock.onTable(lock, target.purpose(), target.table()).name();
+        String before = other.query("SELECT CONCAT(IS_USED_LOCK(?))", name).text();
         other.killJobConnections();
+        Await.until(
+            "the script to lock its target again",
+            () ->
+                !other.query("SELECT 1 WHERE IS_USED_LOCK(?) <> ?", name, before).rows().isEmpty());
       }
 
       started.end().join();
