@@ -81,7 +81,7 @@ class RecoveryIT {
     scenario.finish(flink, job);
   }
 
-  /** The restart spares what the savepoint holds, and the next commit discards it. */
+  /** The restart keeps what the savepoint holds, and the next commit discards it. */
   @Test
   void aSavepointIsFollowedByAFailure() {
     scenario.withoutPositions();
