@@ -4,8 +4,6 @@ import static org.apache.flink.configuration.CheckpointingOptions.ENABLE_UNALIGN
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Privilege;
-import dev.flinkmysql.common.mysql.Sql;
-import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.ChangeWriter;
 import java.util.Arrays;
 import java.util.Optional;
@@ -115,18 +113,7 @@ public abstract class AbstractInsertSink
     }
     return new ChangeWriter(target.table(), target.columns(), target.keyNames()).needsOneWriter()
         || (updates && target.hasTextKey() && new KeyHash(target).isConstant())
-        || (updates && refersToItself());
-  }
-
-  private boolean refersToItself() {
-    String references =
-        "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = ? AND table_name = ?"
-            + " AND referenced_table_schema = table_schema AND referenced_table_name = table_name";
-    TableName name = target.table().name();
-    return !target
-        .mysql()
-        .check(c -> Sql.query(c, references, row -> true, name.database(), name.name()))
-        .isEmpty();
+        || (updates && target.mysql().check(target.table()::refersToItself));
   }
 
   /** The sink's parallelism. Where it differs from the input's, Flink shuffles by key. */

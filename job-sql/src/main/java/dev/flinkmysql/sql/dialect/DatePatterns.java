@@ -2,7 +2,6 @@ package dev.flinkmysql.sql.dialect;
 
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -11,6 +10,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * Refuses date patterns in MySQL's style. Flink takes Java's, in which {@code %m} is a percent sign
@@ -49,7 +49,7 @@ final class DatePatterns {
       if (tokens.get(i + 1).is("(")
           && (FLINK_FUNCTIONS.contains(function) || MYSQL_FUNCTIONS.containsKey(function))) {
         for (Token literal : literalsAfterFirstArgument(tokens, i + 2)) {
-          // Between quotes, Java takes a percent sign as meant.
+          // In Java's patterns, a percent sign between quotes is plain text, and no mistake.
           if (SPECIFIER.matcher(literal.value().replaceAll("'[^']*'", " ")).find()) {
             throw statement.refusal(literal.start(), advice(function, literal));
           }
@@ -59,17 +59,13 @@ final class DatePatterns {
   }
 
   private static List<Token> literalsAfterFirstArgument(List<Token> tokens, int from) {
-    List<Token> literals = new ArrayList<>();
-    boolean afterFirst = false;
-    for (int i = from, depth = 1; i < tokens.size() && depth > 0; i++) {
-      Token token = tokens.get(i);
-      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-      afterFirst |= depth == 1 && token.is(",");
-      if (afterFirst && token.kind() == Token.Kind.LITERAL && !tokens.get(i - 1).is("LIKE")) {
-        literals.add(token);
-      }
-    }
-    return literals;
+    int depth = tokens.get(from - 1).depth() + 1;
+    return IntStream.range(from, tokens.size())
+        .takeWhile(i -> tokens.get(i).depth() >= depth)
+        .dropWhile(i -> tokens.get(i).depth() > depth || !tokens.get(i).is(","))
+        .filter(i -> tokens.get(i).kind() == Token.Kind.LITERAL && !tokens.get(i - 1).is("LIKE"))
+        .mapToObj(tokens::get)
+        .toList();
   }
 
   private static String advice(String function, Token literal) {

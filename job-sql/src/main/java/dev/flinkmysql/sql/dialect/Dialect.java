@@ -1,7 +1,6 @@
 package dev.flinkmysql.sql.dialect;
 
 import dev.flinkmysql.sql.script.Statement;
-import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
@@ -25,11 +24,6 @@ public final class Dialect {
   /** Whether a view or a computed column hands wider types to the statements after it. */
   private boolean hasWiderDeclarations;
 
-  /** Registers the functions that rewritten statements call. */
-  public static void install(TableEnvironment tables) {
-    ExactFunctions.register(tables);
-  }
-
   /**
    * Starts no job and leaves the environment as it was. A statement with a mistake comes back
    * unchanged, so that Flink's error cites the user's own text.
@@ -39,14 +33,9 @@ public final class Dialect {
     if (!tables.getConfig().get(EXACT_INTEGERS)) {
       return statement;
     }
-    Statement exact = statement;
-    List<Fragment> fragments = Fragment.of(statement);
-    // From the end, so that the offsets of the others stay true.
-    for (int i = fragments.size() - 1; i >= 0; i--) {
-      Fragment fragment = fragments.get(i);
-      String sql = new Widening(fragment, tables, hasWiderDeclarations).rewrite();
-      exact = exact.replace(fragment.start(), fragment.end(), sql);
-    }
+    Statement exact =
+        Fragment.rewriteEach(
+            statement, part -> new Widening(part, tables, hasWiderDeclarations).rewrite());
     hasWiderDeclarations |=
         !exact.equals(statement)
             && (statement.startsWith("CREATE") || statement.startsWith("ALTER"));

@@ -14,6 +14,8 @@ import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.inference.TypeInference;
+import org.apache.flink.table.types.inference.TypeStrategies;
+import org.apache.flink.table.types.inference.TypeStrategy;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.jspecify.annotations.Nullable;
 
@@ -23,14 +25,14 @@ public final class ExactFunctions {
   private static final Map<String, String> OPERATORS =
       Map.of("+", "exact_add", "-", "exact_subtract", "*", "exact_multiply");
 
-  /** A square has up to 58 digits, so it is summed in two halves, each with room to grow. */
+  /** A square has up to 58 digits, so it is summed in two halves, so that neither sum overflows. */
   private static final int HALF_DIGITS = 29;
 
   private static final BigInteger HALF = BigInteger.TEN.pow(HALF_DIGITS);
 
   private ExactFunctions() {}
 
-  static void register(TableEnvironment tables) {
+  public static void register(TableEnvironment tables) {
     OPERATORS.forEach(
         (operator, name) ->
             tables.createTemporarySystemFunction(name, new Arithmetic(operator.charAt(0))));
@@ -62,20 +64,13 @@ public final class ExactFunctions {
     return number instanceof BigDecimal exact ? exact : new BigDecimal(number.toString());
   }
 
-  /** Takes numbers of any type, which spares a cast, and is NOT NULL if its arguments are. */
+  /** The function takes numbers of any type, and its result is NOT NULL if its arguments are. */
   private static TypeInference returning(DataType type) {
-    return TypeInference.newBuilder()
-        .outputTypeStrategy(
-            call ->
-                Optional.of(
-                    call.getArgumentDataTypes().stream()
-                            .anyMatch(argument -> argument.getLogicalType().isNullable())
-                        ? type
-                        : type.notNull()))
-        .build();
+    TypeStrategy result = TypeStrategies.nullableIfArgs(TypeStrategies.explicit(type.notNull()));
+    return TypeInference.newBuilder().outputTypeStrategy(result).build();
   }
 
-  /** As in MySQL: in 64 bits, and an error beyond them. */
+  /** Computes in 64 bits, and fails if the result needs more, as MySQL does. */
   public static final class Arithmetic extends ScalarFunction {
     private static final long serialVersionUID = 1L;
     private final char operator;

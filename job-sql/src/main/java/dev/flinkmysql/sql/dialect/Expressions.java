@@ -61,7 +61,7 @@ final class Expressions {
           entry("RAND", 0),
           entry("RAND_INTEGER", 0));
 
-  /** Those that take a BIGINT, but no DECIMAL. */
+  /** The same for the functions that take a BIGINT, but no DECIMAL. */
   private static final Map<String, Integer> BIGINT_ARGUMENTS =
       Map.of("TIMESTAMPADD", 1, "FROM_UNIXTIME", 0, "CHR", 0, "BIN", 0, "HEX", 0);
 
@@ -72,18 +72,18 @@ final class Expressions {
   private record Operand(Span span, @Nullable BigInteger constant, boolean noInteger) {}
 
   private final List<Token> tokens;
-  private final List<NumericExpression> sites = new ArrayList<>();
+  private final List<NumericExpression> expressions = new ArrayList<>();
   private int at;
 
   private Expressions(List<Token> tokens) {
     this.tokens = tokens;
   }
 
-  /** From left to right, each site after those inside it. */
-  static List<NumericExpression> sites(List<Token> tokens) {
+  /** From left to right, each expression after those inside it. */
+  static List<NumericExpression> find(List<Token> tokens) {
     Expressions parser = new Expressions(tokens);
     parser.sequence("");
-    return parser.sites;
+    return parser.expressions;
   }
 
   /** Reads up to and including the closing mark, and returns the expressions on the way. */
@@ -131,10 +131,10 @@ final class Expressions {
       limit(right, MaxWidth.BIGINT);
     }
     BigInteger constant = fold(left.constant(), operator.text(), right.constant());
-    if (constant == null && !operator.is("/") && !operator.is("%")) {
+    if (constant == null && !operator.is("/", "%")) {
       List<Span> operands =
           List.of(new Span(span.start(), operator.start()), new Span(operator.end(), span.end()));
-      sites.add(
+      expressions.add(
           new NumericExpression(Kind.ARITHMETIC, operator.text(), span, operands, MaxWidth.ANY));
     }
     return new Operand(span, constant, false);
@@ -158,7 +158,7 @@ final class Expressions {
 
   private Operand factor() {
     Token first = tokens.get(at++);
-    if (!first.is("+") && !first.is("-")) {
+    if (!first.is("+", "-")) {
       return suffixes(primary(first));
     }
     if (!startsOperand()) {
@@ -248,7 +248,7 @@ final class Expressions {
             : VARIANCES.contains(name) ? Kind.VARIANCE : null;
     if (kind != null && !arguments.isEmpty() && open < closed) {
       List<Span> operands = List.of(new Span(open, closed - 1), new Span(closed, end()));
-      sites.add(
+      expressions.add(
           new NumericExpression(
               kind, name, new Span(function.start(), end()), operands, MaxWidth.ANY));
     }
@@ -258,13 +258,17 @@ final class Expressions {
     for (int i = from == null ? arguments.size() : from; i < arguments.size(); i++) {
       Span span = arguments.get(i).span();
       if (arguments.get(i).constant() == null && !arguments.get(i).noInteger()) {
-        int after = (int) sites.stream().filter(site -> site.span().end() <= span.end()).count();
-        sites.add(after, new NumericExpression(kind, "", span, List.of(span), MaxWidth.ANY));
+        int after =
+            (int)
+                expressions.stream()
+                    .filter(expression -> expression.span().end() <= span.end())
+                    .count();
+        expressions.add(after, new NumericExpression(kind, "", span, List.of(span), MaxWidth.ANY));
       }
     }
   }
 
-  /** Those that belong to an aggregate call. */
+  /** Reads the clauses that belong to an aggregate call, such as FILTER and OVER. */
   private void clauses() {
     while (true) {
       if (is("WITHIN", "IGNORE", "RESPECT") && nextIs("GROUP", "NULLS")) {
@@ -281,13 +285,15 @@ final class Expressions {
   }
 
   /**
-   * Limits the maxWidth of the sites inside an operand. They are among the last that were found.
+   * Limits the width of the expressions inside an operand. They are among the last that were found.
    */
   private void limit(Operand operand, MaxWidth maxWidth) {
     Span span = operand.span();
-    for (int i = sites.size() - 1; i >= 0 && sites.get(i).span().start() >= span.start(); i--) {
-      if (sites.get(i).span().end() <= span.end()) {
-        sites.set(i, sites.get(i).within(maxWidth));
+    for (int i = expressions.size() - 1;
+        i >= 0 && expressions.get(i).span().start() >= span.start();
+        i--) {
+      if (expressions.get(i).span().end() <= span.end()) {
+        expressions.set(i, expressions.get(i).within(maxWidth));
       }
     }
   }
@@ -331,19 +337,10 @@ final class Expressions {
   }
 
   private boolean is(String... words) {
-    return isAt(at, words);
+    return at < tokens.size() && tokens.get(at).is(words);
   }
 
   private boolean nextIs(String... words) {
-    return isAt(at + 1, words);
-  }
-
-  private boolean isAt(int position, String... words) {
-    for (String word : words) {
-      if (position < tokens.size() && tokens.get(position).is(word)) {
-        return true;
-      }
-    }
-    return false;
+    return at + 1 < tokens.size() && tokens.get(at + 1).is(words);
   }
 }

@@ -1,10 +1,13 @@
 package dev.flinkmysql.sql.dialect;
 
+import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -15,18 +18,19 @@ import org.apache.flink.table.types.logical.LogicalType;
  *
  * @param head what stands before it, such as {@code INSERT INTO t (a, b)}
  */
-record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
+@Internal
+public record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
   private static final String SCRATCH_TABLE = "`(types)`";
 
   /** A statement set has one for each INSERT. */
-  static List<Fragment> of(Statement statement) {
+  public static List<Fragment> of(Statement statement) {
     List<Token> all = statement.tokens();
     List<Fragment> fragments = new ArrayList<>();
     int from = 0;
     for (int to = 0; to <= all.size(); to++) {
       if (to == all.size() || all.get(to).is(";")) {
         List<Token> part = all.subList(from, to);
-        int at = isTable(statement) ? indexOf(part, "(") : queryStart(part);
+        int at = isTable(statement) ? Token.indexOf(part, "(") : queryStart(part);
         if (at >= 0) {
           fragments.add(
               new Fragment(statement, part.subList(0, at), part.subList(at, part.size())));
@@ -35,6 +39,18 @@ record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
       }
     }
     return fragments;
+  }
+
+  /** Replaces each fragment of the statement with the text that {@code rewrite} gives for it. */
+  static Statement rewriteEach(Statement statement, Function<Fragment, String> rewrite) {
+    Statement result = statement;
+    List<Fragment> fragments = of(statement);
+    // From the end, so that the offsets of the others stay true.
+    for (int i = fragments.size() - 1; i >= 0; i--) {
+      Fragment fragment = fragments.get(i);
+      result = result.replace(fragment.start(), fragment.end(), rewrite.apply(fragment));
+    }
+    return result;
   }
 
   int start() {
@@ -49,25 +65,23 @@ record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
     return statement.sql().substring(start(), end());
   }
 
-  /** Validates a text in this fragment's place. Returns a query's column types. */
-  List<LogicalType> validate(String sql, TableEnvironment tables) {
-    if (isTable(statement)) {
-      tables.executeSql("CREATE TEMPORARY TABLE " + SCRATCH_TABLE + sql);
-      tables.dropTemporaryTable(SCRATCH_TABLE);
-      return List.of();
-    }
-    return tables.sqlQuery(sql).getResolvedSchema().getColumnDataTypes().stream()
-        .map(DataType::getLogicalType)
-        .toList();
+  Refusal refusal(String cause) {
+    return statement.refusal(start(), cause);
   }
 
-  static int indexOf(List<Token> tokens, String word) {
-    for (int i = 0; i < tokens.size(); i++) {
-      if (tokens.get(i).is(word)) {
-        return i;
-      }
-    }
-    return -1;
+  /** Returns a query's column types, or nothing if Flink rejects the text in this place. */
+  Optional<List<LogicalType>> validate(String sql, TableEnvironment tables) {
+    return ServerFailures.attempt(
+        () -> {
+          if (isTable(statement)) {
+            tables.executeSql("CREATE TEMPORARY TABLE " + SCRATCH_TABLE + sql);
+            tables.dropTemporaryTable(SCRATCH_TABLE);
+            return List.of();
+          }
+          return tables.sqlQuery(sql).getResolvedSchema().getColumnDataTypes().stream()
+              .map(DataType::getLogicalType)
+              .toList();
+        });
   }
 
   private static boolean isTable(Statement statement) {
@@ -78,9 +92,9 @@ record Fragment(Statement statement, List<Token> head, List<Token> tokens) {
   private static int queryStart(List<Token> part) {
     for (int i = 0; i + 1 < part.size(); i++) {
       Token token = part.get(i);
-      if (Stream.of("SELECT", "VALUES").anyMatch(token::is)
+      if (token.is("SELECT", "VALUES")
           || (token.is("WITH") && !part.get(i + 1).is("("))
-          || (token.is("TABLE") && (i == 0 || indexOf(part, "INSERT") >= 0))) {
+          || (token.is("TABLE") && (i == 0 || Token.indexOf(part, "INSERT") >= 0))) {
         int start = i;
         while (start > 0 && part.get(start - 1).is("(")) {
           start--;

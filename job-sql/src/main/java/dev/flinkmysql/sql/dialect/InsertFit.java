@@ -1,17 +1,14 @@
 package dev.flinkmysql.sql.dialect;
 
+import dev.flinkmysql.sql.script.InsertClause;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.apache.flink.table.api.SqlParserException;
 import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
@@ -38,7 +35,8 @@ final class InsertFit {
   /** Returns the query as it is unless it belongs to an INSERT with a column that is too narrow. */
   static String fit(
       Fragment fragment, String query, List<LogicalType> results, TableEnvironment tables) {
-    List<@Nullable LogicalType> targets = targets(fragment.head(), tables);
+    List<@Nullable LogicalType> targets =
+        InsertClause.of(fragment.head()).map(insert -> targets(insert, tables)).orElse(List.of());
     if (targets.size() != results.size()) {
       return query;
     }
@@ -64,20 +62,12 @@ final class InsertFit {
   private static @Nullable String inPlace(
       String query, List<LogicalType> results, List<@Nullable LogicalType> targets) {
     Statement sorted = new Statement("", 1, query);
-    List<Token> outer = new ArrayList<>();
-    int depth = 0;
-    for (Token token : sorted.tokens()) {
-      depth -= token.is(")") || token.is("]") || token.is("*/") ? 1 : 0;
-      if (depth == 0) {
-        outer.add(token);
-      }
-      depth += token.is("(") || token.is("[") || token.is("/*+") ? 1 : 0;
-    }
-    int select = Fragment.indexOf(outer, "SELECT");
-    int end = Fragment.indexOf(outer, "FROM");
-    if (Fragment.indexOf(outer, "ORDER") < 0
+    List<Token> outer = sorted.tokens().stream().filter(token -> token.depth() == 0).toList();
+    int select = Token.indexOf(outer, "SELECT");
+    int end = Token.indexOf(outer, "FROM");
+    if (Token.indexOf(outer, "ORDER") < 0
         || outer.stream().filter(token -> token.is("SELECT")).count() != 1
-        || Stream.of("DISTINCT", "ALL", "/*+").anyMatch(outer.get(select + 1)::is)) {
+        || outer.get(select + 1).is("DISTINCT", "ALL", "/*+")) {
       return null;
     }
     int column = results.size();
@@ -120,44 +110,23 @@ final class InsertFit {
     return to.is(LogicalTypeRoot.FLOAT) ? "CAST(" + value + " AS FLOAT)" : value;
   }
 
-  /** From {@code INSERT INTO name hints PARTITION (a = 1) (b, c)}. Mistakes are left to Flink. */
-  private static List<@Nullable LogicalType> targets(List<Token> head, TableEnvironment tables) {
-    int insert = Fragment.indexOf(head, "INSERT");
-    if (insert < 0 || insert + 2 >= head.size()) {
-      return List.of();
-    }
-    List<Token> rest = head.subList(insert + 2, head.size());
-    String path =
-        rest.stream()
-            .takeWhile(t -> t.is(".") || (t.kind() != Token.Kind.SYMBOL && !t.is("PARTITION")))
-            .map(Token::text)
-            .collect(Collectors.joining());
-    Map<String, Column> columns = new LinkedHashMap<>();
-    try {
-      tables.from(path).getResolvedSchema().getColumns().stream()
-          .filter(Column::isPersisted)
-          .forEach(c -> columns.put(c.getName(), c));
-    } catch (ValidationException | SqlParserException noSuchTable) {
-      ServerFailures.rethrow(noSuchTable);
-      return List.of();
-    }
-    List<@Nullable Column> listed = new ArrayList<>();
-    for (int i = Fragment.indexOf(rest, "*/") + 2; i + 1 < rest.size(); i++) {
-      Token name = rest.get(i);
-      if (rest.get(i - 1).is("(") || rest.get(i - 1).is(",")) {
-        if (rest.get(i + 1).is("=")) {
-          columns.remove(name.value());
-        } else {
-          listed.add(columns.get(name.value()));
-        }
+  /** The types of the columns that the query fills. A column that the table lacks has none. */
+  private static List<@Nullable LogicalType> targets(InsertClause insert, TableEnvironment tables) {
+    String path = insert.name().stream().map(Token::text).collect(Collectors.joining("."));
+    List<Column> columns =
+        ServerFailures.attempt(() -> tables.from(path).getResolvedSchema().getColumns())
+            .orElse(List.of());
+    Map<String, LogicalType> types = new LinkedHashMap<>();
+    for (Column column : columns) {
+      // An INSERT that lists no columns fills only the visible ones.
+      boolean skipped =
+          insert.columns().isEmpty()
+              && column.getComment().orElse("").equals(InvisibleColumns.COMMENT);
+      if (column.isPersisted() && !skipped && !insert.partition().contains(column.getName())) {
+        types.put(column.getName(), column.getDataType().getLogicalType());
       }
     }
-    // An INSERT that lists no columns fills only the visible ones.
-    columns.values().removeIf(c -> c.getComment().orElse("").equals(Stars.INVISIBLE));
-    List<@Nullable LogicalType> types = new ArrayList<>();
-    for (Column column : listed.isEmpty() ? columns.values() : listed) {
-      types.add(column == null ? null : column.getDataType().getLogicalType());
-    }
-    return types;
+    return (insert.columns().isEmpty() ? types.keySet() : insert.columns())
+        .stream().<@Nullable LogicalType>map(types::get).toList();
   }
 }

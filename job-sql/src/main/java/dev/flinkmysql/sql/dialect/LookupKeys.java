@@ -5,32 +5,21 @@ import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
-import org.apache.flink.table.api.SqlParserException;
 import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.api.ValidationException;
-import org.apache.flink.table.catalog.DataTypeFactory;
-import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.inference.CallContext;
-import org.apache.flink.table.types.inference.TypeInference;
 import org.apache.flink.util.ExceptionUtils;
 
 /**
- * Where a lookup compares two types, Flink casts the table's column, and then says only that it
- * finds no equality. This function stands in for each equals sign, to learn the types.
+ * Explains a lookup join whose key has two types. Flink casts the table's column, and then says
+ * only that it finds no equality. A {@link TypeProbe} in place of each equals sign finds the types.
  */
 @Internal
-public final class LookupKeys extends ScalarFunction {
-  private static final long serialVersionUID = 1L;
-  private static final String NAME = "key_probe";
-
-  private final transient Set<String> mismatches = new LinkedHashSet<>();
-
-  LookupKeys() {}
+public final class LookupKeys {
+  private LookupKeys() {}
 
   /** Throws a refusal that names the types, if they are why the statement could not be planned. */
   public static void explain(
@@ -39,30 +28,23 @@ public final class LookupKeys extends ScalarFunction {
         .isEmpty()) {
       return;
     }
-    LookupKeys probe = new LookupKeys();
-    tables.createTemporarySystemFunction(NAME, probe);
-    try {
-      for (Fragment fragment : Fragment.of(statement)) {
-        fragment.validate(probed(fragment), tables);
-      }
-    } catch (ValidationException | SqlParserException notBetweenColumns) {
-      return;
-    } finally {
-      tables.dropTemporarySystemFunction(NAME);
+    Set<String> mismatches = new LinkedHashSet<>();
+    for (Fragment query : Fragment.of(statement)) {
+      TypeProbe.validate(query, probed(query), tables, call -> compare(call, mismatches));
     }
-    if (!probe.mismatches.isEmpty()) {
+    if (!mismatches.isEmpty()) {
       throw new Refusal(
           """
           A lookup needs one type on both sides, but %s.
           Declare the stream's column with the table's type, or the table's, in a CREATE TEMPORARY TABLE, with the stream's."""
-              .formatted(String.join("; ", probe.mismatches)));
+              .formatted(String.join("; ", mismatches)));
     }
   }
 
   private static String probed(Fragment fragment) {
     List<Token> tokens = fragment.tokens();
     Statement text = fragment.statement();
-    int firstLookup = Fragment.indexOf(tokens, "SYSTEM_TIME");
+    int firstLookup = Token.indexOf(tokens, "SYSTEM_TIME");
     int growth = 0;
     // From the end, so that the offsets of the others stay true.
     for (int i = tokens.size() - 2; firstLookup >= 0 && i > firstLookup; i--) {
@@ -73,7 +55,7 @@ public final class LookupKeys extends ScalarFunction {
         String right = text.sql().substring(tokens.get(i + 1).start(), end);
         String call =
             "%s(%s, %s, %s, %s)"
-                .formatted(NAME, Token.literal(left), left, Token.literal(right), right);
+                .formatted(TypeProbe.NAME, Token.literal(left), left, Token.literal(right), right);
         text = text.replace(start, end, call);
         growth += call.length() - (end - start);
       }
@@ -94,17 +76,7 @@ public final class LookupKeys extends ScalarFunction {
         : tokens.get(at);
   }
 
-  /** Flink demands the method. */
-  public Boolean eval(Object... namesAndValues) {
-    return true;
-  }
-
-  @Override
-  public TypeInference getTypeInference(DataTypeFactory factory) {
-    return TypeInference.newBuilder().outputTypeStrategy(call -> Optional.of(note(call))).build();
-  }
-
-  private DataType note(CallContext call) {
+  private static DataType compare(CallContext call, Set<String> mismatches) {
     DataType left = call.getArgumentDataTypes().get(1).nullable();
     DataType right = call.getArgumentDataTypes().get(3).nullable();
     if (!left.getLogicalType().equals(right.getLogicalType())) {

@@ -34,10 +34,10 @@ record NumericExpression(
     }
   }
 
-  /** How wide the result may become. A value that has no maxWidth ends the job; it never wraps. */
+  /** How wide the result may become. A value that does not fit fails the job, and never wraps. */
   enum MaxWidth {
     ANY,
-    /** Beside a slash, where a DECIMAL would turn an integer division into another one. */
+    /** For an operand of a division, which a DECIMAL would turn into a division with a fraction. */
     BIGINT,
     /** Where Flink needs the very type that it would have given. */
     SAME
@@ -71,7 +71,7 @@ record NumericExpression(
     };
   }
 
-  /** The type of {@link #exact}, where the site applies. */
+  /** The type of {@link #exact}, where the expression applies. */
   DataType exactType(LogicalType type) {
     DataType wide = maxWidth == MaxWidth.SAME ? DataTypes.of(type) : DataTypes.BIGINT();
     return switch (kind) {

@@ -19,7 +19,7 @@ public final class ReservedWords {
   /** In a query, one of these before a name means that something is missing in front of it. */
   private static final String CLAUSES = "(?i)SELECT|FROM|WHERE|HAVING|JOIN|ON|AND|OR|AS|LIMIT|END";
 
-  /** Has no tables, so whatever it parses, it touches nothing. */
+  /** This environment has no tables, so no statement that it parses can reach a server. */
   private final TableEnvironment parser =
       TableEnvironment.create(EnvironmentSettings.inStreamingMode());
 
@@ -65,7 +65,7 @@ public final class ReservedWords {
         && syntaxError(new Statement("", 1, "SELECT 1 AS " + word.text())).isPresent();
   }
 
-  /** Further, not to the end, as the statement may hold more such words. */
+  /** The parser need not reach the end, because the statement may hold more such words. */
   private boolean parsesFurtherQuoted(Statement statement, List<Token> tokens, int i, int error) {
     Token word = tokens.get(i);
     Token next = tokens.get(Math.min(Math.max(i + 1, error), tokens.size() - 1));

@@ -2,6 +2,8 @@ package dev.flinkmysql.sql.dialect;
 
 import dev.flinkmysql.common.launch.Outage;
 import java.sql.SQLException;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.ExceptionUtils;
 
@@ -13,6 +15,16 @@ import org.apache.flink.util.ExceptionUtils;
 @Internal
 public final class ServerFailures {
   private ServerFailures() {}
+
+  /** Returns nothing if Flink rejects what is tried. */
+  public static <T> Optional<T> attempt(Supplier<T> work) {
+    try {
+      return Optional.of(work.get());
+    } catch (RuntimeException rejected) {
+      rethrow(rejected);
+      return Optional.empty();
+    }
+  }
 
   /** Returns only if neither MySQL nor Kafka has caused the failure. */
   public static void rethrow(RuntimeException failure) {

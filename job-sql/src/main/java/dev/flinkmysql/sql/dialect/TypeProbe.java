@@ -1,22 +1,20 @@
 package dev.flinkmysql.sql.dialect;
 
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.inference.CallContext;
 import org.apache.flink.table.types.inference.TypeInference;
 import org.apache.flink.table.types.logical.LogicalType;
-import org.jspecify.annotations.Nullable;
 
 /**
- * {@code type_probe(id, site)} is validated and never run. It notes the type that Flink gives the
- * site, and answers with the type of the exact form. So whatever reads the site, through any alias
- * or subquery, is validated as it will be after the rewrite.
+ * A function that is validated and never run. Flink has no call that gives the type of an
+ * expression inside a query, but it does tell a function the types of its arguments.
  */
 @Internal
 public final class TypeProbe extends ScalarFunction {
@@ -24,49 +22,37 @@ public final class TypeProbe extends ScalarFunction {
 
   private static final long serialVersionUID = 1L;
 
-  private final transient List<NumericExpression> sites;
-  private final transient Map<Integer, LogicalType> types = new HashMap<>();
-  private boolean foundTwoTypes;
+  private final transient Function<CallContext, DataType> onCall;
 
-  TypeProbe(List<NumericExpression> sites) {
-    this.sites = sites;
+  private TypeProbe(Function<CallContext, DataType> onCall) {
+    this.onCall = onCall;
+  }
+
+  /**
+   * As {@link Fragment#validate}. {@code onCall} sees each call of the probe, and gives its type.
+   */
+  static Optional<List<LogicalType>> validate(
+      Fragment fragment,
+      String sql,
+      TableEnvironment tables,
+      Function<CallContext, DataType> onCall) {
+    tables.createTemporarySystemFunction(NAME, new TypeProbe(onCall));
+    try {
+      return fragment.validate(sql, tables);
+    } finally {
+      tables.dropTemporarySystemFunction(NAME);
+    }
   }
 
   /** Flink demands the method. */
-  public Object eval(Integer id, Object value) {
-    return value;
+  public Object eval(Object... arguments) {
+    throw new UnsupportedOperationException();
   }
 
   @Override
   public TypeInference getTypeInference(DataTypeFactory factory) {
-    return TypeInference.newBuilder().outputTypeStrategy(call -> Optional.of(note(call))).build();
-  }
-
-  /** Null if the site is right as it stands. */
-  @Nullable LogicalType typeToMend(int id) {
-    LogicalType type = types.get(id);
-    return type != null && sites.get(id).appliesTo(type) ? type : null;
-  }
-
-  /** Whether sites that share an id need different rewrites. */
-  boolean foundTwoTypes() {
-    return foundTwoTypes;
-  }
-
-  private DataType note(CallContext call) {
-    int id = call.getArgumentValue(0, Integer.class).orElseThrow();
-    DataType given = call.getArgumentDataTypes().get(1);
-    LogicalType type = given.getLogicalType();
-    NumericExpression site = sites.get(id);
-    LogicalType earlier = types.put(id, type);
-    foundTwoTypes |= earlier != null && !rewrite(site, earlier).equals(rewrite(site, type));
-    if (!site.appliesTo(type)) {
-      return given;
-    }
-    return type.isNullable() ? site.exactType(type).nullable() : site.exactType(type).notNull();
-  }
-
-  private static String rewrite(NumericExpression site, LogicalType type) {
-    return site.appliesTo(type) ? site.exact(type, List.of("a", "b")) : "";
+    return TypeInference.newBuilder()
+        .outputTypeStrategy(call -> Optional.of(onCall.apply(call)))
+        .build();
   }
 }

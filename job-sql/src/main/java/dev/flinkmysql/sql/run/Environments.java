@@ -1,6 +1,9 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.sql.dialect.Dialect;
+import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_UID_GENERATION;
+import static org.apache.flink.table.api.config.TableConfigOptions.TABLE_DML_SYNC;
+
+import dev.flinkmysql.sql.dialect.ExactFunctions;
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
@@ -9,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ReadableConfig;
@@ -16,8 +20,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.EnvironmentSettings;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
-import org.apache.flink.table.api.config.ExecutionConfigOptions;
-import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.api.config.ExecutionConfigOptions.UidGeneration;
 
 /**
  * The TableEnvironments of one pass through a script.
@@ -29,15 +32,14 @@ import org.apache.flink.table.api.config.TableConfigOptions;
  * MySQL, so they can be executed any number of times.
  */
 final class Environments {
-  /** Makes the environment that receives a setup's jobs, from Flink's own. */
-  interface Destination {
-    StreamExecutionEnvironment of(Setup setup, StreamExecutionEnvironment flinks);
-  }
-
   private final Configuration base;
   private final Connectors connectors;
   private final Consumer<TableEnvironment> functions;
-  private final Destination destination;
+
+  /** Turns Flink's own environment into the one that receives a setup's jobs. */
+  private final BiFunction<Setup, StreamExecutionEnvironment, StreamExecutionEnvironment>
+      destination;
+
   private final List<Statement> declarations = new ArrayList<>();
   private final Map<Setup, TableEnvironment> environments = new HashMap<>();
   private final Map<Setup, Integer> declarationsSeen = new HashMap<>();
@@ -47,7 +49,7 @@ final class Environments {
       Configuration base,
       Connectors connectors,
       Consumer<TableEnvironment> functions,
-      Destination destination) {
+      BiFunction<Setup, StreamExecutionEnvironment, StreamExecutionEnvironment> destination) {
     this.base = base;
     this.connectors = connectors;
     this.functions = functions;
@@ -70,7 +72,7 @@ final class Environments {
   /** The setup's environment, with all that has been declared so far. */
   TableEnvironment get(Setup setup) {
     TableEnvironment tables = environments.computeIfAbsent(setup, this::create);
-    connectors.watch(new Usage());
+    connectors.watch(new Usage(""));
     for (int i = declarationsSeen.getOrDefault(setup, 0); i < declarations.size(); i++) {
       try {
         Declarations.execute(declarations.get(i), tables, setup, connectors);
@@ -79,7 +81,7 @@ final class Environments {
         if (!setup.batch()) {
           throw e;
         }
-        // Only the mode may be to blame. A declaration that is wrong in itself fails here too.
+        // Batch mode may lack a declaration only if streaming mode accepts it. If not, this throws.
         get(Setup.plain(setup.settings(), setup.widened()));
         hasStreamingViews = true;
       }
@@ -91,7 +93,7 @@ final class Environments {
   /** An environment for one use, as if the script lacked that declaration and what builds on it. */
   TableEnvironment without(Statement lacking, Setup setup) {
     TableEnvironment tables = create(setup);
-    connectors.watch(new Usage());
+    connectors.watch(new Usage(""));
     for (Statement declaration : declarations) {
       try {
         if (!declaration.equals(lacking)) {
@@ -109,14 +111,10 @@ final class Environments {
    *
    * @param origin the first part of the names of its exactly-once sinks
    */
-  Usage watch(Statement statement, TableEnvironment tables, String origin) {
-    Usage usage =
-        new Usage(
-            InsertTargets.of(statement, tables),
-            origin,
-            !tables.getConfig().get(Dialect.EXACT_INTEGERS));
+  StatementPlanner planner(Statement statement, TableEnvironment tables, String origin) {
+    Usage usage = new Usage(origin);
     connectors.watch(usage);
-    return usage;
+    return new StatementPlanner(statement, tables, usage);
   }
 
   /** What the script, the command line or the cluster asks for, in that order. */
@@ -133,19 +131,15 @@ final class Environments {
   private TableEnvironment create(Setup setup) {
     TableEnvironment tables =
         StreamTableEnvironment.create(
-            destination.of(setup, flink(setup.settings())),
+            destination.apply(setup, flink(setup.settings())),
             setup.batch()
                 ? EnvironmentSettings.inBatchMode()
                 : EnvironmentSettings.inStreamingMode());
     // The runner does the waiting, and gives operators their ids.
-    tables.getConfig().set(TableConfigOptions.TABLE_DML_SYNC, false);
-    tables
-        .getConfig()
-        .set(
-            ExecutionConfigOptions.TABLE_EXEC_UID_GENERATION,
-            ExecutionConfigOptions.UidGeneration.DISABLED);
+    tables.getConfig().set(TABLE_DML_SYNC, false);
+    tables.getConfig().set(TABLE_EXEC_UID_GENERATION, UidGeneration.DISABLED);
     connectors.install(tables);
-    Dialect.install(tables);
+    ExactFunctions.register(tables);
     functions.accept(tables);
     return tables;
   }

@@ -3,7 +3,6 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
-import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.sql.write.JdbcInsertSink;
 import java.io.PrintStream;
 import java.util.HashMap;
@@ -58,7 +57,6 @@ final class Execution {
   private void execute(Step step, String commitMarker)
       throws ExecutionException, InterruptedException {
     TableEnvironment tables = environments.get(step.setup());
-    Usage usage = environments.watch(step.statement(), tables, "");
     // Flink would name the job after its query, and show that in the web UI.
     ReadableConfig requested = environments.requested(step.setup().settings());
     tables
@@ -68,7 +66,7 @@ final class Execution {
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));
-    TableResult result = InsertTargets.execute(step.statement(), tables, usage);
+    TableResult result = environments.planner(step.statement(), tables, "").execute();
     if (step.kind() != Kind.INSERT) {
       print(result, tables, step);
       return;

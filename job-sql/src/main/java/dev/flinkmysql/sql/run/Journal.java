@@ -48,7 +48,8 @@ final class Journal implements AutoCloseable {
     this.script = "script " + Digest.of(script);
     if (state != null) {
       facts.addAll(lines(state.file(FILE)));
-      // That run has left no checkpoint, which is why this one has its number.
+      // If an earlier run had this run's number, it left no checkpoint. So the savepoint that it
+      // started from has yet to be restored.
       facts.removeIf(fact -> fact.startsWith("from ") && fact.endsWith(thisRun()));
     }
   }
@@ -110,14 +111,15 @@ final class Journal implements AutoCloseable {
     return Optional.ofNullable(state);
   }
 
-  /** A savepoint that the user names counts once. After that, the run's own state is newer. */
+  /** A savepoint that the user names is restored once. After that, the folder's state is newer. */
   Optional<String> stateToRestore(Optional<String> savepoint) {
     Optional<String> own =
         stateDirectory().flatMap(StateDirectory::newest).map(StateDirectory::uri);
     if (isYetToRestore(savepoint)) {
       return savepoint;
     }
-    // Either the file or a statement may change. If both have, this is another script.
+    // A script may be renamed or edited. If both its name and a stream differ, it is another
+    // script.
     if (own.isPresent() && !facts.contains(script) && !facts.containsAll(streams())) {
       throw new Refusal(
           """
@@ -171,7 +173,9 @@ final class Journal implements AutoCloseable {
         .collect(Collectors.joining(" and "));
   }
 
-  /** A kill can come between an INSERT's commit and its fact, so this file precedes the commit. */
+  /**
+   * This file is made before the commit, as a kill can come before the journal notes the INSERT.
+   */
   Optional<Path> commitMarker(Step insert) {
     return stateDirectory()
         .filter(folder -> insert.appends())
@@ -213,7 +217,9 @@ final class Journal implements AutoCloseable {
     }
   }
 
-  /** A script may hold the same INSERT twice. */
+  /**
+   * The line for a finished INSERT. It has a number, as a script may hold the same INSERT twice.
+   */
   private String finished(Step insert) {
     String fingerprint = insert.fingerprintWithViews();
     long earlier =
@@ -251,7 +257,7 @@ final class Journal implements AutoCloseable {
     return "from " + Digest.of(savepoint);
   }
 
-  /** By a rename, so that a kill leaves the old file or the new one. */
+  /** Replaces the file by a rename, so that a kill leaves either the old file or the new one. */
   private void save() throws IOException {
     if (state != null) {
       Path draft = state.file(FILE + ".new");

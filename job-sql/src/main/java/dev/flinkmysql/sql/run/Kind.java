@@ -5,7 +5,7 @@ import dev.flinkmysql.sql.script.Token;
 import java.util.List;
 import java.util.Locale;
 
-/** What a statement does. Whatever would start a job behind the runner's back is refused. */
+/** What a statement does. Any other statement that would start a job is refused. */
 enum Kind {
   SETTING,
   DECLARATION,
@@ -21,7 +21,7 @@ enum Kind {
     String first = tokens.isEmpty() ? "" : tokens.get(0).text().toUpperCase(Locale.ROOT);
     if (createsTableFromQuery(tokens)) {
       throw statement.refusal(
-          0, "CREATE TABLE ... AS is not supported. Create the table, then INSERT INTO it.");
+          "CREATE TABLE ... AS is not supported. Create the table, then INSERT INTO it.");
     }
     if (statement.startsWith("EXECUTE", "STATEMENT") || statement.startsWith("EXECUTE", "INSERT")) {
       return INSERT;
@@ -35,25 +35,14 @@ enum Kind {
       case "INSERT" -> INSERT;
       default ->
           throw statement.refusal(
-              0,
               "A statement cannot start with %.30s. A script takes SELECT, INSERT, statement sets, CREATE, ALTER, DROP, USE, SET, RESET, ADD JAR, SHOW, DESCRIBE and EXPLAIN."
                   .formatted(first));
     };
   }
 
   private static boolean createsTableFromQuery(List<Token> tokens) {
-    if (tokens.isEmpty() || !tokens.get(0).is("CREATE")) {
-      return false;
-    }
-    int depth = 0;
-    boolean table = false;
-    for (Token token : tokens) {
-      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-      table |= token.is("TABLE");
-      if (depth == 0 && token.is("AS")) {
-        return table;
-      }
-    }
-    return false;
+    List<Token> outer = tokens.stream().filter(token -> token.depth() == 0).toList();
+    int table = Token.indexOf(outer, "TABLE");
+    return table > 0 && outer.get(0).is("CREATE") && table < Token.indexOf(outer, "AS");
   }
 }

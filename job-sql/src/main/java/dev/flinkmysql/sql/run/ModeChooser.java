@@ -4,26 +4,25 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.ExecutionOptions;
-import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.util.ExceptionUtils;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Plans a query or INSERT without running it, and decides on its mode and what it does after a
  * failure.
  */
 final class ModeChooser {
-  /** A second attempt would give other keys. */
+  /** With these functions, a second attempt could give its rows other keys. */
   private static final Pattern RANDOM = Pattern.compile("\\b(UUID|RAND|RAND_INTEGER)\\(");
 
   private final Environments environments;
   private final boolean acceptDuplicates;
 
-  private record Plan(String text, Usage usage) {}
+  private record Plan(boolean random, Usage usage) {}
 
   ModeChooser(Environments environments, boolean acceptDuplicates) {
     this.environments = environments;
@@ -53,9 +52,12 @@ final class ModeChooser {
           : bounded(statement, kind, streaming, plan(statement, kind, streaming));
     }
     if (mode == RuntimeExecutionMode.STREAMING || environments.hasStreamingViews()) {
-      Plan streamed = planIfPossible(statement, kind, streaming, mode);
+      Optional<Plan> streamed =
+          mode == RuntimeExecutionMode.STREAMING
+              ? Optional.of(plan(statement, kind, streaming))
+              : ServerFailures.attempt(() -> plan(statement, kind, streaming));
       // A view that batch mode lacks can hide a table of the same name.
-      if (streamed != null && !streamed.usage().hasSourcesOf(plan.usage())) {
+      if (streamed.isPresent() && !streamed.get().usage().hasSourcesOf(plan.usage())) {
         return unbounded(statement, kind, streaming);
       }
     }
@@ -64,28 +66,25 @@ final class ModeChooser {
   }
 
   private static Step bounded(Statement statement, Kind kind, Setup setup, Plan plan) {
-    boolean repeatable =
-        kind == Kind.INSERT && plan.usage().canRepeat() && !RANDOM.matcher(plan.text()).find();
+    boolean repeatable = kind == Kind.INSERT && plan.usage().canRepeat() && !plan.random();
     return new Step(
         statement, kind, repeatable ? setup.with(OnFailure.REPEAT) : setup, plan.usage());
   }
 
-  /** With checkpoints, a query would show its rows only as each one completes. */
+  /** A query gets no checkpoints, or it would show its rows only when one completes. */
   private Step unbounded(Statement statement, Kind kind, Setup streaming) {
     Setup setup =
         streaming.unbounded().with(kind == Kind.INSERT ? OnFailure.RESUME : OnFailure.FAIL);
     Plan plan = plan(statement, kind, setup);
     Usage usage = plan.usage();
-    if (kind == Kind.INSERT
-        && usage.upsertsAtLeastOnce()
-        && RANDOM.matcher(plan.text()).find()
-        && !acceptDuplicates) {
+    boolean checked = kind == Kind.INSERT && !acceptDuplicates;
+    if (checked && usage.upsertsAtLeastOnce() && plan.random()) {
       throw new Refusal(
           """
           A streaming INSERT sends rows again after a restart, and UUID or RAND may give them new keys.
           Derive the value from the row, or pass --accept-duplicates.""");
     }
-    if (kind == Kind.INSERT && !usage.repeatingSinks().isEmpty() && !acceptDuplicates) {
+    if (checked && !usage.repeatingSinks().isEmpty()) {
       throw new Refusal(
           """
           A streaming INSERT sends rows again after a restart. %s
@@ -95,26 +94,12 @@ final class ModeChooser {
     return new Step(statement, kind, setup, usage);
   }
 
-  private @Nullable Plan planIfPossible(
-      Statement statement, Kind kind, Setup setup, RuntimeExecutionMode mode) {
-    try {
-      return plan(statement, kind, setup);
-    } catch (RuntimeException e) {
-      ServerFailures.rethrow(e);
-      if (mode == RuntimeExecutionMode.STREAMING) {
-        throw e;
-      }
-      return null;
-    }
-  }
-
   private Plan plan(Statement statement, Kind kind, Setup setup) {
-    TableEnvironment tables = environments.get(setup);
-    Usage usage = environments.watch(statement, tables, "");
+    StatementPlanner planner = environments.planner(statement, environments.get(setup), "");
     if (kind == Kind.EXPLAIN) {
-      tables.executeSql(statement.sql());
-      return new Plan("", usage);
+      planner.execute();
+      return new Plan(false, planner.usage());
     }
-    return new Plan(InsertTargets.explain(statement, tables, usage), usage);
+    return new Plan(RANDOM.matcher(planner.explain()).find(), planner.usage());
   }
 }

@@ -21,7 +21,8 @@ enum OnFailure {
     Configuration config = new Configuration();
     switch (this) {
       case FAIL -> env.configure(config.set(RestartStrategyOptions.RESTART_STRATEGY, "none"));
-      // Few attempts, as a bad CAST fails each of them. An outage is waited out within an attempt.
+      // A mistake such as a bad CAST fails every attempt, so there are few. The sink itself waits
+      // for the end of an outage.
       case REPEAT ->
           FlinkDefaults.apply(
               env,

@@ -58,7 +58,8 @@ final class OperatorIds {
         ids.lineages.put(node.getId(), ids.lineage(node));
         // An exactly-once sink brings ids of its own.
         if (isSource(node) || node.getTransformationUID() == null) {
-          String id = PREFIX + key + " / " + kind(node.getOperatorName()) + " " + ids.meaning(node);
+          String id =
+              PREFIX + key + " / " + stable(node.getOperatorName()) + " " + ids.meaning(node);
           graph.setTransformationUID(node.getId(), id + " " + taken.merge(id, 1, Integer::sum));
         }
       }
@@ -71,12 +72,19 @@ final class OperatorIds {
     return id.split(" / ", 2)[0];
   }
 
-  /** GroupAggregate[16] is a GroupAggregate. */
-  static String kind(String operatorName) {
-    return stable(operatorName);
+  /**
+   * An operator's name or description, without all that may change: GroupAggregate[16] loses 16.
+   */
+  static String stable(String text) {
+    return INCIDENTAL.matcher(Passwords.display(text)).replaceAll("");
   }
 
-  static boolean isSource(StreamNode node) {
+  /** Whether the operator's results would be wrong if it started without its state. */
+  static boolean needsState(StreamNode node) {
+    return isSource(node) || isKeyed(node);
+  }
+
+  private static boolean isSource(StreamNode node) {
     return node.getInEdges().isEmpty();
   }
 
@@ -96,15 +104,11 @@ final class OperatorIds {
     String description = stable(Objects.toString(node.getOperatorDescription(), ""));
     boolean scan = isSource(node) || description.startsWith("TableSourceScan");
     return Digest.of(
-        scan ? kind(node.getOperatorName()) : description,
+        scan ? stable(node.getOperatorName()) : description,
         inputs(node).map(lineages::get).toList());
   }
 
   private static Stream<Integer> inputs(StreamNode node) {
     return node.getInEdges().stream().map(StreamEdge::getSourceId);
-  }
-
-  private static String stable(String text) {
-    return INCIDENTAL.matcher(Passwords.display(text)).replaceAll("");
   }
 }

@@ -3,13 +3,12 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.sql.dialect.Dialect;
+import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.dialect.LookupKeys;
-import dev.flinkmysql.sql.dialect.Stars;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.WideDecimals;
-import dev.flinkmysql.sql.usage.Usage;
 import java.io.PrintStream;
 import java.util.HashSet;
 import java.util.List;
@@ -18,13 +17,13 @@ import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.catalog.ObjectIdentifier;
 
 /** The first pass through a script. It declares and plans everything, and starts no job. */
 final class Rehearsal {
   private final Environments environments;
   private final StreamJob stream;
   private final Passwords passwords;
+  private final InvisibleColumns invisibleColumns;
   private final BiFunction<Statement, Throwable, String> explain;
   private final PrintStream out;
   private final ModeChooser modes;
@@ -38,12 +37,14 @@ final class Rehearsal {
       Environments environments,
       StreamJob stream,
       Passwords passwords,
+      InvisibleColumns invisibleColumns,
       BiFunction<Statement, Throwable, String> explain,
       Options options,
       PrintStream out) {
     this.environments = environments;
     this.stream = stream;
     this.passwords = passwords;
+    this.invisibleColumns = invisibleColumns;
     this.explain = explain;
     this.out = out;
     this.modes = new ModeChooser(environments, options.get(SqlOptions.ACCEPT_DUPLICATES));
@@ -51,15 +52,17 @@ final class Rehearsal {
   }
 
   Step rehearse(Statement typed) {
-    Statement statement = modern(passwords.hide(typed));
-    Kind kind = Kind.of(statement);
-    if (kind == Kind.SETTING) {
-      settings.apply(statement);
-    }
+    Statement statement = passwords.hide(typed);
     try {
-      Statement visible = kind == Kind.SETTING ? statement : withoutInvisibleColumns(statement);
-      Statement exact =
-          kind == Kind.SETTING ? statement : dialect.rewrite(visible, environments.get(plain()));
+      statement = modern(statement);
+      Kind kind = Kind.of(statement);
+      if (kind == Kind.SETTING) {
+        settings.apply(statement);
+        return plan(statement, kind);
+      }
+      TableEnvironment tables = environments.get(plain());
+      Statement visible = invisibleColumns.removeFromStars(statement, tables);
+      Statement exact = dialect.rewrite(visible, tables);
       Step step = plan(exact, kind);
       if (step.isStreamingInsert()) {
         stream.add(step, environments, dialect.hasWidened(visible, exact));
@@ -84,8 +87,8 @@ final class Rehearsal {
       case INFORMATION -> environments.get(plain).executeSql(statement.sql());
       case EXPLAIN, QUERY, INSERT -> {
         Set<String> widened =
-            InsertTargets.of(statement, environments.get(plain)).keySet().stream()
-                .map(ObjectIdentifier::getObjectName)
+            StatementPlanner.inserts(statement).stream()
+                .map(insert -> insert.name().get(insert.name().size() - 1).value())
                 .filter(narrowTables::contains)
                 .collect(Collectors.toSet());
         try {
@@ -99,13 +102,6 @@ final class Rehearsal {
     return new Step(statement, kind, plain);
   }
 
-  private Statement withoutInvisibleColumns(Statement statement) {
-    TableEnvironment tables = environments.get(plain());
-    Usage usage = Usage.markingInvisibleColumns();
-    environments.connectors().watch(usage);
-    return Stars.withoutInvisibleColumns(statement, tables, usage);
-  }
-
   private Setup plain() {
     return Setup.plain(settings.values(), Set.of());
   }
@@ -115,12 +111,8 @@ final class Rehearsal {
     if (modern == null) {
       return statement;
     }
-    try {
-      for (List<String> key : environments.connectors().keys(modern.optionValues())) {
-        modern = OldOptions.withKey(modern, key);
-      }
-    } catch (RuntimeException e) {
-      throw new Refusal(explain.apply(statement, e));
+    for (List<String> key : environments.connectors().keys(modern.optionValues())) {
+      modern = OldOptions.withKey(modern, key);
     }
     out.printf(
         "%s: Flink 1.10 options. Today this is written:%n%s;%n",

@@ -2,20 +2,15 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.sql.dialect.Dialect;
 import dev.flinkmysql.sql.script.Statement;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.StateRecoveryOptions;
@@ -25,14 +20,12 @@ import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.state.CompletedCheckpointStorageLocation;
 import org.apache.flink.runtime.state.filesystem.AbstractFsCheckpointStorageAccess;
 import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.streaming.api.transformations.SourceTransformation;
 
 /**
  * The operators of a checkpoint or savepoint, held against those of the script before anything
  * runs. Flink alone would let a new total start at zero while its source goes on from the middle.
  */
 final class SavedState {
-  private static final Pattern SERIAL_NUMBER = Pattern.compile("\\[(\\d+)]");
   private static final String FRESH =
       "pass --fresh, which reads the source anew and keeps the rows that are there.";
 
@@ -47,7 +40,7 @@ final class SavedState {
     this.unclaimed = new ArrayList<>(saved);
   }
 
-  /** Nothing if only the cluster can read the path. Flink then checks that all state is claimed. */
+  /** Returns nothing if only the cluster can read the path. Flink then makes its own checks. */
   static Optional<SavedState> read(String path, boolean embedded) {
     try {
       CompletedCheckpointStorageLocation location =
@@ -78,40 +71,30 @@ final class SavedState {
       List<StreamNode> operators,
       List<Transformation<?>> sinks,
       boolean widened) {
-    if (isFormatOne()) {
-      if (widened && operators.stream().anyMatch(OperatorIds::isKeyed)) {
-        throw insert.refusal(
-            0,
-            """
-            The format-1 savepoint %s holds this INSERT's integers in Flink's narrow types.
-            To go on from it, begin the script with: SET '%s' = 'false';"""
-                .formatted(path, Dialect.EXACT_INTEGERS.key()));
-      }
-      claimByName(insert, operators, sinks);
+    Set<String> ids = saved.stream().map(SavedState::id).collect(Collectors.toSet());
+    if (ids.stream().noneMatch(id -> id.startsWith(OperatorIds.PREFIX))) {
+      new FormatOneState(path, unclaimed).claim(insert, operators, sinks, widened);
       return true;
     }
-    Set<String> ids = saved.stream().map(SavedState::id).collect(Collectors.toSet());
     String name = OperatorIds.insertOf(operators.get(0).getTransformationUID());
     if (ids.stream().map(OperatorIds::insertOf).noneMatch(name::equals)) {
       return false;
     }
     insertsKept.add(name);
     for (StreamNode node : operators) {
-      boolean needsState = OperatorIds.isSource(node) || OperatorIds.isKeyed(node);
-      if (needsState && !ids.contains(node.getTransformationUID())) {
+      if (OperatorIds.needsState(node) && !ids.contains(node.getTransformationUID())) {
         throw insert.refusal(
-            0,
             """
             This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
             Undo the change, or %s"""
-                .formatted(OperatorIds.kind(node.getOperatorName()), FRESH));
+                .formatted(OperatorIds.stable(node.getOperatorName()), FRESH));
       }
       unclaimed.removeIf(state -> id(state).equals(node.getTransformationUID()));
     }
     return true;
   }
 
-  /** An INSERT that stays never drops state: it may hold rows that were on their way. */
+  /** Only a removed INSERT may drop its state. That of any other can hold rows not yet written. */
   void requireAllClaimed(boolean mayDropRemovedInserts) {
     List<String> left =
         unclaimed.stream()
@@ -129,76 +112,13 @@ final class SavedState {
           If you have only removed an INSERT, -D%s=true drops its state."""
               .formatted(
                   path,
-                  String.join(", ", left.stream().map(OperatorIds::kind).sorted().toList()),
+                  String.join(", ", left.stream().map(OperatorIds::stable).sorted().toList()),
                   FRESH,
                   StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE.key()));
     }
   }
 
-  /** Format 1 left the ids to Flink, and had one job for each statement. */
-  private boolean isFormatOne() {
-    return saved.stream().noneMatch(state -> id(state).startsWith(OperatorIds.PREFIX));
-  }
-
-  /**
-   * The planner makes the same operators in the same order as it did then, so the n-th of a kind
-   * takes the state of the n-th. The next checkpoint has it under the new id.
-   */
-  private void claimByName(
-      Statement insert, List<StreamNode> operators, List<Transformation<?>> sinks) {
-    Map<String, List<OperatorState>> old =
-        unclaimed.stream()
-            .sorted(Comparator.comparing(SavedState::serialNumber))
-            .collect(Collectors.groupingBy(state -> family(name(state))));
-    operators.stream()
-        .collect(Collectors.groupingBy(node -> family(node.getOperatorName())))
-        .forEach(
-            (family, nodes) -> {
-              List<OperatorState> states = old.getOrDefault(family, List.of());
-              if (states.size() == nodes.size()) {
-                for (int i = 0; i < nodes.size(); i++) {
-                  if (holdsAnything(states.get(i))) {
-                    adopt(nodes.get(i), states.get(i), sinks);
-                  }
-                }
-                unclaimed.removeAll(states);
-              } else if (nodes.stream()
-                  .anyMatch(node -> OperatorIds.isSource(node) || OperatorIds.isKeyed(node))) {
-                throw insert.refusal(
-                    0,
-                    """
-                    The format-1 savepoint %s has no state for this INSERT's %s.
-                    It holds one statement or statement set: restore that, unchanged, in a script of its own."""
-                        .formatted(path, family));
-              }
-            });
-  }
-
-  private static void adopt(StreamNode node, OperatorState state, List<Transformation<?>> sinks) {
-    node.setUserHash(state.getOperatorID().toHexString());
-    for (Transformation<?> step :
-        sinks.stream()
-            .flatMap(sink -> sink.getTransitivePredecessors().stream())
-            .distinct()
-            .toList()) {
-      if (step.getId() == node.getId()
-          && step instanceof SourceTransformation<?, ?, ?> source
-          && state.getCoordinatorState() != null) {
-        RenamedSource.restore(node, source, state.getCoordinatorState().getData());
-      }
-    }
-  }
-
-  private static String family(String operatorName) {
-    return operatorName.startsWith("Source: ") ? "source" : OperatorIds.kind(operatorName);
-  }
-
-  private static int serialNumber(OperatorState state) {
-    Matcher number = SERIAL_NUMBER.matcher(name(state));
-    return number.find() ? Integer.parseInt(number.group(1)) : 0;
-  }
-
-  private static boolean holdsAnything(OperatorState state) {
+  static boolean holdsAnything(OperatorState state) {
     return state.getCoordinatorState() != null
         || state.getStates().stream().anyMatch(SavedState::holdsAnything);
   }
@@ -215,7 +135,7 @@ final class SavedState {
     return state.getOperatorUid().orElse("");
   }
 
-  private static String name(OperatorState state) {
+  static String name(OperatorState state) {
     return state.getOperatorName().orElse("an operator");
   }
 }

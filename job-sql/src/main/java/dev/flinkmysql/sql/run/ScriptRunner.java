@@ -9,17 +9,16 @@ import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.launch.RunProcess;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
+import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.kafka.KafkaTables;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
@@ -44,11 +43,11 @@ public final class ScriptRunner implements AutoCloseable {
   private final PrintStream out;
   private final @Nullable MySql mysql;
   private final Configuration flink;
-  private final boolean embedded = Embedded.isActive();
+  private final boolean embedded = EmbeddedFlink.isActive();
   private final Passwords passwords = new Passwords();
-  private final WarmFlink warmFlink = new WarmFlink();
+  private final EmbeddedFlink embeddedFlink = new EmbeddedFlink();
   private final StreamJob stream = new StreamJob(this::explain);
-  private final Set<String> wordsOfScript = new HashSet<>();
+  private final InvisibleColumns invisibleColumns = new InvisibleColumns();
   private List<Step> steps = List.of();
 
   /**
@@ -68,15 +67,16 @@ public final class ScriptRunner implements AutoCloseable {
       mysql.check(connection -> true);
     }
     flink = SqlOptions.isScheduled(options) ? RoundLoop.defaults() : new Configuration();
-    flink.addAll(Embedded.configuration(options));
+    flink.addAll(EmbeddedFlink.configuration(options));
   }
 
   /** Refuses the script's first mistake. */
   public void rehearse(List<Statement> script) {
-    script.forEach(statement -> statement.tokens().forEach(t -> wordsOfScript.add(t.value())));
+    script.forEach(invisibleColumns::noteNames);
     RunProcess.showFailures(this::mask);
     Rehearsal rehearsal =
-        new Rehearsal(environments(), stream, passwords, this::explain, options, out);
+        new Rehearsal(
+            environments(), stream, passwords, invisibleColumns, this::explain, options, out);
     steps = script.stream().map(rehearsal::rehearse).toList();
     requireAnIdForEachJob();
   }
@@ -138,7 +138,7 @@ public final class ScriptRunner implements AutoCloseable {
         }
         locks.release();
         if (!stream.isEmpty()) {
-          warmFlink.close();
+          embeddedFlink.close();
           stream.start(journal, fresh);
         }
         for (Step step : steps.subList(streamStart, steps.size())) {
@@ -169,8 +169,9 @@ public final class ScriptRunner implements AutoCloseable {
   }
 
   /**
-   * A stream needs one under bin/run, to resume. Any other script needs one only if it appends. In
-   * application mode it gets none: main runs again after a failover, and must not be refused then.
+   * A stream under bin/run needs a journal on disk, to resume. Any other script needs one only if
+   * it appends. In application mode a script gets none, because main runs again after a failover,
+   * and must not be refused then.
    */
   private boolean needsDurableJournal() {
     if (!stream.isEmpty()) {
@@ -189,13 +190,13 @@ public final class ScriptRunner implements AutoCloseable {
     for (Step step : steps.subList(0, start)) {
       if (step.kind() == Kind.QUERY && step.setup().endless()) {
         throw step.statement()
-            .refusal(0, "This query never ends, so it must come after the script's last INSERT.");
+            .refusal("This query never ends, so it must come after the script's last INSERT.");
       }
     }
     return start;
   }
 
-  /** What flink run -s, -D or a SET before the last INSERT names. */
+  /** The savepoint that is named by flink run -s, by -D, or by a SET before the last INSERT. */
   private Optional<String> requestedSavepoint() {
     Environments environments = environments();
     List<String> paths =
@@ -228,7 +229,7 @@ public final class ScriptRunner implements AutoCloseable {
     return new Execution(environments(), this::explain, out);
   }
 
-  /** With connectors of their own, which read the tables' definitions anew. */
+  /** Each call gives new connectors, which read the definitions of the tables again. */
   private Environments environments() {
     return new Environments(
         flink,
@@ -236,14 +237,14 @@ public final class ScriptRunner implements AutoCloseable {
             mysql,
             passwords::reveal,
             new KafkaTables(options, options.get(SqlOptions.FRESH)),
-            wordsOfScript),
+            invisibleColumns),
         functions,
         (setup, env) -> {
           setup.onFailure().configure(env, forStreams);
           if (setup.onFailure() == OnFailure.RESUME) {
             return stream.collectorFor(env);
           }
-          return embedded ? warmFlink.adopt(env) : env;
+          return embedded ? embeddedFlink.runningHere(env) : env;
         });
   }
 
@@ -265,6 +266,6 @@ public final class ScriptRunner implements AutoCloseable {
   @Override
   public void close() {
     stream.close();
-    warmFlink.close();
+    embeddedFlink.close();
   }
 }

@@ -47,6 +47,6 @@ final class Settings {
   }
 
   private static RuntimeException malformed(Statement statement) {
-    return statement.refusal(0, "Write SET 'key' = 'value'; or RESET 'key'; with the semicolon.");
+    return statement.refusal("Write SET 'key' = 'value'; or RESET 'key'; with the semicolon.");
   }
 }

@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * All that tells one table environment from another.
+ * The settings and the mode of one TableEnvironment. Statements with equal setups share one.
  *
  * @param settings what the script has SET so far
  * @param widened the statement's targets that are declared with wider decimals for it

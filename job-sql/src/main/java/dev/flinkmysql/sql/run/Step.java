@@ -20,7 +20,7 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
 
   /** For a statement that starts no job. */
   Step(Statement statement, Kind kind, Setup setup) {
-    this(statement, kind, setup, new Usage());
+    this(statement, kind, setup, new Usage(""));
   }
 
   boolean isStreamingInsert() {
@@ -41,7 +41,7 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
 
   /** Whether it is a bounded INSERT INTO that would add to its own rows if it ran again. */
   boolean appends() {
-    return cannotRepeat() && statement.tokens().stream().anyMatch(token -> token.is("INTO"));
+    return cannotRepeat() && Token.indexOf(statement.tokens(), "INTO") >= 0;
   }
 
   /** Whether it appends, and commits all of its rows together so that a failure leaves none. */

@@ -34,7 +34,6 @@ import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +43,7 @@ import org.jspecify.annotations.Nullable;
 final class StreamJob implements AutoCloseable {
   /**
    * @param key where its rows come from and go to, which is how its saved state is found
-   * @param usage unlike the step's, it has the final names of the sinks
+   * @param usage has the final names of the sinks, which the step's own usage lacks
    * @param widened whether its integers are wider than Flink's own
    */
   private record Insert(
@@ -53,14 +52,18 @@ final class StreamJob implements AutoCloseable {
       String origin,
       Usage usage,
       List<Transformation<?>> sinks,
-      boolean widened) {}
+      boolean widened) {
+    Statement statement() {
+      return step.statement();
+    }
+  }
 
   private final BiFunction<Statement, Throwable, String> explain;
   private final List<Insert> inserts = new ArrayList<>();
   private final Set<String> jars = new LinkedHashSet<>();
   private List<Transformation<?>> collected = List.of();
 
-  /** Those in force at the last streaming INSERT hold for the job. */
+  /** The settings at the last streaming INSERT, which hold for the whole job. */
   private Configuration settings = new Configuration();
 
   private @Nullable Callable<JobClient> submit;
@@ -96,30 +99,35 @@ final class StreamJob implements AutoCloseable {
 
   void add(Step step, Environments environments, boolean widened) {
     // Two INSERTs from one topic into one table need different names in MySQL's bookkeeping.
-    long twins = inserts.stream().filter(other -> areTwins(other.step(), step)).count();
+    long sameRoute = inserts.stream().filter(other -> shareRoute(other.step(), step)).count();
     String origin =
-        String.join(", ", step.usage().origins()) + (twins == 0 ? "" : " #" + (twins + 1));
-    TableEnvironment tables = environments.get(step.setup());
-    Usage usage = environments.watch(step.statement(), tables, origin);
-    InsertTargets.execute(step.statement(), tables, usage);
+        String.join(", ", step.usage().origins()) + (sameRoute == 0 ? "" : " #" + (sameRoute + 1));
+    StatementPlanner planner =
+        environments.planner(step.statement(), environments.get(step.setup()), origin);
+    planner.execute();
     inserts.add(
-        new Insert(step, Digest.of(origin, targets(step)), origin, usage, collected, widened));
+        new Insert(
+            step, Digest.of(origin, targets(step)), origin, planner.usage(), collected, widened));
   }
 
-  private static boolean areTwins(Step one, Step other) {
+  /** Whether two INSERTs read the same sources, and write at least one common target. */
+  private static boolean shareRoute(Step one, Step other) {
     return !one.equals(other)
         && one.usage().origins().equals(other.usage().origins())
         && !Collections.disjoint(targets(one), targets(other));
   }
 
-  /** Without server and database, so that a savepoint can move with a copy of the tables. */
+  /** These names have no server and no database, so a savepoint also fits a copy of the tables. */
   private static Set<String> targets(Step step) {
     Set<String> targets = new TreeSet<>(step.usage().destinations());
     step.usage().written().forEach(table -> targets.add(target(table)));
     return targets;
   }
 
-  /** A step was planned with no origin, so any other name is one that the script gives. */
+  /**
+   * Adds the 'sink.name', if the script gives one. A default name starts with the arrow, because a
+   * step is planned with an empty origin.
+   */
   private static String target(Usage.Written table) {
     String name = table.commits() == null ? null : table.commits().name();
     return table.table().name() + (name == null || name.startsWith(" -> ") ? "" : " as " + name);
@@ -147,10 +155,11 @@ final class StreamJob implements AutoCloseable {
     }
     Configuration config = new Configuration(settings).set(PipelineOptions.JARS, List.copyOf(jars));
     if (config.getOptional(PipelineOptions.NAME).isEmpty()) {
-      config.set(PipelineOptions.NAME, inserts.get(0).step().statement().place());
+      config.set(PipelineOptions.NAME, inserts.get(0).statement().place());
     }
     journal.stateDirectory().ifPresent(state -> keepStateIn(state, config));
-    // A new JobManager runs main again, and only then finds its checkpoint. The sinks check again.
+    // After a failover, main runs before the new JobManager has found its checkpoint. So it is not
+    // known here whether the job has state, and the sinks check that when they start.
     boolean highlyAvailable = TargetLocks.mainRunsAgain(config);
     if (fresh && highlyAvailable) {
       throw new Refusal(
@@ -170,14 +179,15 @@ final class StreamJob implements AutoCloseable {
     StreamGraph graph =
         env.generateStreamGraph(inserts.stream().flatMap(i -> i.sinks().stream()).toList());
     for (Insert insert : inserts) {
-      // Only their order tells twins apart, so they take no edit that could hide a change of it.
-      boolean hasTwin = inserts.stream().anyMatch(other -> areTwins(other.step(), insert.step()));
-      String key = insert.key() + (hasTwin ? " " + insert.step().fingerprint() : "");
+      // Only their order tells two INSERTs with one route apart. An edit could hide that they have
+      // changed places, so their ids depend on their whole text.
+      boolean sharesRoute =
+          inserts.stream().anyMatch(other -> shareRoute(other.step(), insert.step()));
+      String key = insert.key() + (sharesRoute ? " " + insert.step().fingerprint() : "");
       List<StreamNode> operators = OperatorIds.assign(graph, insert.sinks(), key);
-      Statement statement = insert.step().statement();
       boolean resumes =
           saved.isPresent()
-              && saved.get().claim(statement, operators, insert.sinks(), insert.widened());
+              && saved.get().claim(insert.statement(), operators, insert.sinks(), insert.widened());
       boolean knownToStartAnew = path.isEmpty() ? !highlyAvailable : saved.isPresent() && !resumes;
       if (knownToStartAnew && !fresh) {
         requireNoCommits(insert);
@@ -192,7 +202,7 @@ final class StreamJob implements AutoCloseable {
         };
   }
 
-  /** The next run looks nowhere else, whatever a script from a cluster says. */
+  /** The next run looks only in the state folder, so a SET of another folder is overruled. */
   private static void keepStateIn(StateDirectory state, Configuration config) {
     config
         .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
@@ -212,10 +222,8 @@ final class StreamJob implements AutoCloseable {
     for (SinkCommits sink : insert.usage().exactlyOnceSinks()) {
       if (sink.exist()) {
         throw insert
-            .step()
             .statement()
             .refusal(
-                0,
                 """
                 %s holds rows of this stream, from %s, but this run has no state to go on from.
                 Run it with the --state.dir of its last run, or on a cluster with flink run -s SAVEPOINT.
@@ -227,15 +235,13 @@ final class StreamJob implements AutoCloseable {
     }
   }
 
-  /** A group's offsets outlive the state, so a total would count only the rest of the topic. */
+  /** A consumer group keeps its offsets when the state is lost, so a total would miss old rows. */
   private static void requireWholeTotals(Insert insert, List<StreamNode> operators) {
     if (insert.usage().startsAtGroupOffsets()
         && operators.stream().anyMatch(OperatorIds::isKeyed)) {
       throw insert
-          .step()
           .statement()
           .refusal(
-              0,
               """
           This INSERT would go on from the offsets of its consumer group, with no state, so its totals, windows or joins would count from zero.
           Run it with the --state.dir of its last run, or on a cluster with flink run -s SAVEPOINT.
@@ -250,10 +256,8 @@ final class StreamJob implements AutoCloseable {
         insert.usage().exactlyOnceSinks().forEach(SinkCommits::createTables);
       } catch (Refusal refusal) {
         throw insert
-            .step()
             .statement()
             .refusal(
-                0,
                 "%s%nTo write without these tables, give the target '%s' = 'at-least-once'."
                     .formatted(refusal.getMessage(), JdbcInsertSink.DELIVERY_GUARANTEE.key()));
       }
@@ -284,7 +288,7 @@ final class StreamJob implements AutoCloseable {
       throw failure(e);
     }
     for (Insert insert : inserts) {
-      Progress.say(insert.step().statement().place() + ": INSERT runs until it is stopped.");
+      Progress.say(insert.statement().place() + ": INSERT runs until it is stopped.");
     }
   }
 
@@ -303,7 +307,7 @@ final class StreamJob implements AutoCloseable {
 
   private Fatal failure(Exception e) {
     StopOnSignal.awaitHaltIfSignalled();
-    Statement first = inserts.get(0).step().statement();
+    Statement first = inserts.get(0).statement();
     String text = explain.apply(first, e);
     if (text.contains("another sink.name")) {
       text += "\nFor a script, --fresh does what another sink.name would.";

@@ -2,7 +2,6 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Token;
-import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -31,7 +30,7 @@ final class Views {
     }
   }
 
-  /** Directly, or through other views. */
+  /** The views that the INSERT reads, directly or through other views. */
   List<Step> readBy(Step insert) {
     List<Step> untried = new ArrayList<>(definitions);
     List<Step> readers = new ArrayList<>(List.of(insert));
@@ -47,12 +46,7 @@ final class Views {
   private boolean needs(Step insert, Step view) {
     String with = syntaxTree(insert, environments.get(insert.setup()));
     TableEnvironment without = environments.without(view.statement(), insert.setup());
-    try {
-      return !with.equals(syntaxTree(insert, without));
-    } catch (RuntimeException missed) {
-      ServerFailures.rethrow(missed);
-      return true;
-    }
+    return ServerFailures.attempt(() -> syntaxTree(insert, without)).filter(with::equals).isEmpty();
   }
 
   /**
@@ -60,8 +54,7 @@ final class Views {
    * environment numbers its correlation variables through all that it has planned.
    */
   private String syntaxTree(Step insert, TableEnvironment tables) {
-    Usage usage = environments.watch(insert.statement(), tables, "");
-    String plan = InsertTargets.explain(insert.statement(), tables, usage);
+    String plan = environments.planner(insert.statement(), tables, "").explain();
     return plan.split("\n== Optimized", 2)[0].replaceAll("\\$cor\\d+", "cor");
   }
 
@@ -72,7 +65,7 @@ final class Views {
   /** The last part of the name stands before AS, COMMENT or a list of columns. */
   private static String name(Step view) {
     return view.statement().tokens().stream()
-        .takeWhile(token -> !token.is("AS") && !token.is("COMMENT") && !token.is("("))
+        .takeWhile(token -> !token.is("AS", "COMMENT", "("))
         .reduce((before, last) -> last)
         .orElseThrow()
         .value();

@@ -67,15 +67,16 @@ public final class OldOptions {
   public static Statement withKey(Statement table, List<String> key) {
     List<Token> tokens = table.tokens();
     Map<String, String> columns = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    int depth = 0;
     for (int i = 1; i < tokens.size() && !tokens.get(i).is("PRIMARY"); i++) {
       Token before = tokens.get(i - 1);
       Token token = tokens.get(i);
-      if (depth == 1 && (before.is("(") || before.is(","))) {
+      if (token.depth() == 1 && before.is("(", ",")) {
         columns.put(token.value(), token.text());
       }
-      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-      if (depth == 0 && token.is(")") && !key.isEmpty() && columns.keySet().containsAll(key)) {
+      if (token.depth() == 0
+          && token.is(")")
+          && !key.isEmpty()
+          && columns.keySet().containsAll(key)) {
         String names = key.stream().map(columns::get).collect(Collectors.joining(", "));
         return table.replace(
             before.end(), before.end(), ", PRIMARY KEY (" + names + ") NOT ENFORCED");

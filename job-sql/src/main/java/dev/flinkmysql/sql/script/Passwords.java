@@ -52,12 +52,12 @@ public final class Passwords {
     return revealed;
   }
 
-  /** Stand-ins without their numbers. */
+  /** Turns each stand-in into plain stars, for text that a user reads. */
   public static String display(String text) {
     return STAND_IN.matcher(text).replaceAll(Secrets.STARS);
   }
 
-  /** For an error, which may come from a connector that was given the real thing. */
+  /** Hides the passwords in an error. It may come from a connector, which has the real ones. */
   public String mask(String text) {
     List<String> spellings = new ArrayList<>(secrets);
     // The parser escapes the doubled quotes of a literal that it cites.
@@ -71,7 +71,7 @@ public final class Passwords {
       if (tokens.get(i).kind() == Token.Kind.LITERAL) {
         String key = tokens.get(i).value();
         tokens.subList(i + 1, tokens.size()).stream()
-            .dropWhile(token -> token.is("=") || token.is(":"))
+            .dropWhile(token -> token.is("=", ":"))
             .findFirst()
             .filter(token -> token.kind() != Token.Kind.SYMBOL)
             .ifPresent(token -> hide(key, token.value()));

@@ -76,8 +76,7 @@ public final class Script {
       }
       if (token.is("#") && !isInSetting(token, part)) {
         throw new Statement(file, line, "")
-            .refusal(
-                0, "# starts a comment in MySQL, but not in Flink SQL. Write -- in its place.");
+            .refusal("# starts a comment in MySQL, but not in Flink SQL. Write -- in its place.");
       }
       if (current.isEmpty()) {
         firstLine = line;
@@ -106,12 +105,12 @@ public final class Script {
     }
     if (inSet || inHint) {
       throw new Statement(file, firstLine, "")
-          .refusal(0, inHint ? "A hint has no closing */." : "This statement set has no END.");
+          .refusal(inHint ? "A hint has no closing */." : "This statement set has no END.");
     }
     return statements;
   }
 
-  /** After MySQL's {@code 'Bob\'s'} every quote is taken for its opposite, up to the last one. */
+  /** A quote that is escaped in MySQL's way, as in {@code 'Bob\'s'}, leaves the last quote open. */
   private static Refusal unclosed(Statement script, Token token, List<Token> tokens) {
     for (Token literal : tokens) {
       if (literal.kind() == Token.Kind.LITERAL
@@ -150,8 +149,8 @@ public final class Script {
     return false;
   }
 
-  /** Keeps the line breaks, so that a line in Flink's errors is still a line of the file. */
-  private static String blank(String text) {
+  /** Turns all but line breaks into spaces, so that the positions in Flink's errors stay true. */
+  public static String blank(String text) {
     return text.replaceAll("[^\n]", " ");
   }
 }

@@ -6,7 +6,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
@@ -49,7 +48,7 @@ public record Statement(String file, int line, String sql) {
     for (int i = 1; i < tokens.size() - 1; i++) {
       Token before = tokens.get(i - 1);
       if (tokens.get(i).is("(")) {
-        inList = Set.of("WITH", "SET", "OPTIONS").stream().anyMatch(before::is);
+        inList = before.is("WITH", "SET", "OPTIONS");
       } else if (tokens.get(i).is(")")) {
         inList = false;
       } else if (inList && tokens.get(i).is("=")) {
@@ -92,10 +91,14 @@ public record Statement(String file, int line, String sql) {
   }
 
   /**
-   * Flink counts lines from the statement's start, which would mislead beside those of the file.
+   * Removes Flink's line numbers from an error. They count from the statement, not from the file.
    */
   public static String withoutPositions(String error) {
     return POSITION.matcher(error).replaceAll("");
+  }
+
+  public Refusal refusal(String cause) {
+    return refusal(0, cause);
   }
 
   public Refusal refusal(int offset, String cause) {

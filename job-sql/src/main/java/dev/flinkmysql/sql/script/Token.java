@@ -4,15 +4,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 
 /**
  * A piece of SQL text. The tokens of a text, joined, are that text.
  *
  * @param start its offset in the text
+ * @param depth how many brackets and hints it is in. A bracket is not in itself.
  */
 @Internal
-public record Token(Kind kind, String text, int start) {
+public record Token(Kind kind, String text, int start, int depth) {
   private static final Pattern NUMBER =
       Pattern.compile("(\\d++\\.?+\\d*+|\\.\\d++)([eE][+-]?\\d++)?+(?![\\p{L}_])");
 
@@ -32,12 +35,28 @@ public record Token(Kind kind, String text, int start) {
     UNCLOSED
   }
 
+  Token(Kind kind, String text, int start) {
+    this(kind, text, start, 0);
+  }
+
   public static List<Token> split(String sql) {
     List<Token> tokens = new ArrayList<>();
+    int depth = 0;
     for (int at = 0; at < sql.length(); at = tokens.get(tokens.size() - 1).end()) {
-      tokens.add(next(sql, at));
+      Token token = next(sql, at);
+      depth -= token.is(")", "]", "*/") ? 1 : 0;
+      tokens.add(new Token(token.kind, token.text, at, depth));
+      depth += token.is("(", "[", "/*+") ? 1 : 0;
     }
     return tokens;
+  }
+
+  /** The position of the first token that is this keyword or symbol, or else -1. */
+  public static int indexOf(List<Token> tokens, String word) {
+    return IntStream.range(0, tokens.size())
+        .filter(i -> tokens.get(i).is(word))
+        .findFirst()
+        .orElse(-1);
   }
 
   public static String literal(String value) {
@@ -48,9 +67,9 @@ public record Token(Kind kind, String text, int start) {
     return start + text.length();
   }
 
-  /** Whether this is the given keyword, in any letter case, or the given symbol. */
-  public boolean is(String wordOrSymbol) {
-    return text.equalsIgnoreCase(wordOrSymbol);
+  /** Whether this is one of the given keywords, in any letter case, or of the given symbols. */
+  public boolean is(String... wordsOrSymbols) {
+    return Stream.of(wordsOrSymbols).anyMatch(text::equalsIgnoreCase);
   }
 
   public boolean isNumber() {

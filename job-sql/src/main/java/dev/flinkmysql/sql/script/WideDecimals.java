@@ -2,7 +2,6 @@ package dev.flinkmysql.sql.script;
 
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -22,14 +21,10 @@ public record WideDecimals(String table, Statement ddl) {
     }
     List<Token> tokens = statement.tokens();
     Statement wide = statement;
-    int depth = 0;
     // From the end, so that the offsets of the others stay true.
     for (int i = tokens.size() - 1; i >= 0; i--) {
       Token type = tokens.get(i);
-      depth += type.is(")") ? 1 : type.is("(") ? -1 : 0;
-      if (depth == 1
-          && i + 2 < tokens.size()
-          && Stream.of("DECIMAL", "DEC", "NUMERIC").anyMatch(type::is)) {
+      if (type.depth() == 1 && i + 2 < tokens.size() && type.is("DECIMAL", "DEC", "NUMERIC")) {
         Token digits = tokens.get(i + 2);
         wide =
             tokens.get(i + 1).is("(")

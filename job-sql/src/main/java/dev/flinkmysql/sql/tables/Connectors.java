@@ -6,8 +6,8 @@ import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZO
 
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
+import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.kafka.KafkaTables;
-import dev.flinkmysql.sql.usage.Delivery;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
 import java.util.List;
@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
@@ -38,27 +39,28 @@ public final class Connectors
     implements Module, DynamicTableSourceFactory, DynamicTableSinkFactory {
   private final @Nullable MySql configured;
   private final UnaryOperator<Map<String, String>> revealPasswords;
-  private final Accounts accounts;
   private final TableCache definitions = new TableCache();
   private final JdbcTables jdbc;
   private final KafkaTables kafka;
-  private final Set<String> wordsOfScript;
-  private Usage usage = new Usage();
+  private final InvisibleColumns invisibleColumns;
+  private Usage usage = new Usage("");
 
   public Connectors(
       @Nullable MySql configured,
       UnaryOperator<Map<String, String>> revealPasswords,
       KafkaTables kafka,
-      Set<String> wordsOfScript) {
-    this.wordsOfScript = wordsOfScript;
+      InvisibleColumns invisibleColumns) {
+    this.invisibleColumns = invisibleColumns;
     this.kafka = kafka;
     this.configured = configured;
     this.revealPasswords = revealPasswords;
-    this.accounts = new Accounts(configured);
-    this.jdbc = new JdbcTables(accounts, definitions);
+    this.jdbc = new JdbcTables(configured, definitions);
   }
 
-  /** Takes over the tables, adds the catalog {@code mysql}, and makes UTC the default zone. */
+  /**
+   * Has Flink ask this class for every connector, adds the catalog {@code mysql}, and makes UTC the
+   * default zone.
+   */
   public void install(TableEnvironment tables) {
     TableConfig config = tables.getConfig();
     config.set(LOCAL_TIME_ZONE, config.getOptional(LOCAL_TIME_ZONE).orElse("UTC"));
@@ -76,9 +78,11 @@ public final class Connectors
   /** {@code account} holds a table's options {@code url}, {@code username} and {@code password}. */
   @SuppressWarnings("deprecation") // Its successor takes options only, and no catalog object.
   public void addCatalog(TableEnvironment tables, String name, Map<String, String> account) {
-    MySql mysql = accounts.of(revealPasswords.apply(account));
+    MySql mysql = jdbc.account(Configuration.fromMap(revealPasswords.apply(account)));
     tables.registerCatalog(
-        name, new MySqlCatalog(name, mysql, account, definitions, () -> usage, wordsOfScript));
+        name,
+        new MySqlCatalog(
+            name, mysql, account, definitions, () -> usage, invisibleColumns, tables.getConfig()));
   }
 
   /** The keys in MySQL of the table that these options name. None if it is missing. */
@@ -121,17 +125,12 @@ public final class Connectors
   @Override
   public DynamicTableSink createDynamicTableSink(Context masked) {
     Context context = revealed(masked);
-    Delivery delivery =
-        Delivery.of(
-            context.getObjectIdentifier().getObjectName(),
-            context.getCatalogTable().getOptions(),
-            context.getPrimaryKeyIndexes().length > 0);
-    usage.noteSink(delivery);
+    ResolvedCatalogTable table = context.getCatalogTable();
+    boolean hasKey = context.getPrimaryKeyIndexes().length > 0;
+    usage.noteSink(context.getObjectIdentifier(), table.getOptions(), hasKey);
     if (Set.of(JdbcOptions.CONNECTOR, MySql2pcFactory.IDENTIFIER).contains(connector(context))) {
       return jdbc.sink(context, usage);
     }
-    usage.noteDestination(context.getObjectIdentifier(), context.getCatalogTable().getOptions());
-    ResolvedCatalogTable table = context.getCatalogTable();
     return FactoryUtil.createDynamicTableSink(
         null,
         context.getObjectIdentifier(),

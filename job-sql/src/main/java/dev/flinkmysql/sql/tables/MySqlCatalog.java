@@ -8,14 +8,16 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.FlinkTypes;
-import dev.flinkmysql.sql.dialect.Stars;
+import dev.flinkmysql.sql.dialect.Dialect;
+import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.connector.jdbc.JdbcConnectionOptions;
 import org.apache.flink.connector.jdbc.core.database.catalog.AbstractJdbcCatalog;
 import org.apache.flink.table.api.Schema;
@@ -33,7 +35,8 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
   private final Map<String, String> account;
   private final Supplier<Usage> usage;
   private final TableCache definitions;
-  private final Set<String> wordsOfScript;
+  private final InvisibleColumns invisibleColumns;
+  private final Function<Column, DataType> targetType;
   private final List<String> databases;
 
   MySqlCatalog(
@@ -42,7 +45,8 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
       Map<String, String> account,
       TableCache definitions,
       Supplier<Usage> usage,
-      Set<String> wordsOfScript) {
+      InvisibleColumns invisibleColumns,
+      ReadableConfig flink) {
     // The base class only supplies the answers of a read-only catalog, and never connects.
     super(
         MySqlCatalog.class.getClassLoader(),
@@ -54,7 +58,10 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
     this.account = account;
     this.definitions = definitions;
     this.usage = usage;
-    this.wordsOfScript = wordsOfScript;
+    this.invisibleColumns = invisibleColumns;
+    // A savepoint of format 1 is restored without exact integers, and has the types of that time.
+    this.targetType =
+        flink.get(Dialect.EXACT_INTEGERS) ? FlinkTypes::ofRoundingTarget : FlinkTypes::ofTarget;
     this.databases = names("SHOW DATABASES");
   }
 
@@ -85,18 +92,15 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
   @Override
   public CatalogBaseTable getTable(ObjectPath path) throws TableNotExistException {
     Table table = find(path).orElseThrow(() -> new TableNotExistException(getName(), path));
-    List<String> inserted =
-        usage
-            .get()
-            .insertedColumns(
-                ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName()))
-            .orElse(null);
+    ObjectIdentifier id =
+        ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName());
+    List<String> inserted = usage.get().insertedColumns(id).orElse(null);
     // As in MySQL, an invisible column is left out unless it is named. An INSERT that lists no
     // columns names none.
     boolean listsNone = inserted != null && inserted.isEmpty();
     List<Column> columns =
         table.columns().stream()
-            .filter(c -> !c.invisible() || (!listsNone && wordsOfScript.contains(c.name())))
+            .filter(c -> !c.invisible() || (!listsNone && invisibleColumns.isNamed(c.name())))
             .toList();
     List<String> used =
         inserted == null || listsNone ? columns.stream().map(Column::name).toList() : inserted;
@@ -104,19 +108,12 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
     List<String> key = keys(table).stream().filter(used::containsAll).findFirst().orElse(List.of());
     Schema.Builder schema = Schema.newBuilder();
     for (Column column : columns) {
-      if (column.invisible() && usage.get().marksInvisibleColumns()) {
-        schema.columnByExpression(Stars.MARKER + column.name(), "0");
-      }
-      DataType type =
-          inserted == null
-              ? FlinkTypes.of(column)
-              : usage.get().keepsFlinksTypes()
-                  ? FlinkTypes.ofTarget(column)
-                  : FlinkTypes.ofRoundingTarget(column);
-      schema.column(column.name(), key.contains(column.name()) ? type.notNull() : type);
+      DataType plain = inserted == null ? FlinkTypes.of(column) : targetType.apply(column);
+      DataType type = key.contains(column.name()) ? plain.notNull() : plain;
       if (column.invisible()) {
-        schema.withComment(Stars.INVISIBLE);
-        usage.get().noteShownInvisibleColumn(column.name());
+        invisibleColumns.declare(schema, column.name(), type);
+      } else {
+        schema.column(column.name(), type);
       }
     }
     if (!key.isEmpty()) {
@@ -134,17 +131,9 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
    */
   static List<List<String>> keys(Table table) {
     return table.uniqueKeys().stream()
-        .filter(index -> index.parts().stream().allMatch(part -> part.prefix() == 0))
+        .filter(key -> table.keyOn(key.columns()).isPresent() && !table.allowsNull(key))
         .map(Index::columns)
-        .filter(
-            names ->
-                names.stream()
-                    .allMatch(
-                        n ->
-                            table
-                                .column(n)
-                                .filter(c -> !c.nullable() && !c.generated())
-                                .isPresent()))
+        .filter(names -> names.stream().noneMatch(n -> table.column(n).orElseThrow().generated()))
         .toList();
   }
 

@@ -2,45 +2,48 @@ package dev.flinkmysql.sql.usage;
 
 import java.util.Map;
 import java.util.Set;
-import org.apache.flink.annotation.Internal;
 
 /**
- * What a sink makes of a row that it is sent twice, as it is after a restart.
+ * The sink of one INSERT, and what it makes of a row that it is sent twice, as after a restart.
  *
- * @param exactlyOnce whether it commits with Flink's checkpoints, or keeps nothing
- * @param byKey whether the second row replaces the first
- * @param advice how the sink can be kept from storing both
+ * @param options those of the table's WITH clause
  */
-@Internal
-public record Delivery(
-    String table, boolean exactlyOnce, boolean byKey, boolean overwrites, String advice) {
+record Delivery(String table, Map<String, String> options, boolean hasKey, boolean overwrites) {
   private static final String GUARANTEE = "sink.delivery-guarantee";
-  private static final Set<String> NEVER_TWICE =
-      Set.of("print", "blackhole", "filesystem", "mysql-2pc");
 
-  public static Delivery of(String table, Map<String, String> options, boolean hasKey) {
-    String connector = options.getOrDefault("connector", "");
-    boolean exactlyOnce =
-        options.containsKey(GUARANTEE)
-            ? options.get(GUARANTEE).equalsIgnoreCase("exactly-once")
-            : connector.equals("jdbc") || NEVER_TWICE.contains(connector);
-    // These take a PRIMARY KEY, and append all the same.
-    boolean byKey = hasKey && !connector.equals("kafka") && !connector.equals("filesystem");
-    String advice =
-        switch (connector) {
-          case "jdbc" ->
-              "Remove its '%s', or give it a PRIMARY KEY, in MySQL and in Flink."
-                  .formatted(GUARANTEE);
-          case "kafka", "upsert-kafka" ->
-              "Give it '%s' = 'exactly-once' and a 'sink.transactional-id-prefix'. After a crash, start the job again before Kafka's transaction timeout (15 minutes by default), or its last rows can be lost."
-                  .formatted(GUARANTEE);
-          default -> "See whether the connector " + connector + " can write exactly once.";
-        };
-    return new Delivery(table, exactlyOnce, byKey, false, advice);
+  boolean isInMySql() {
+    return Set.of("jdbc", "mysql-2pc").contains(connector());
   }
 
-  /** The same sink under INSERT OVERWRITE. */
-  Delivery overwriting() {
-    return new Delivery(table, exactlyOnce, byKey, true, advice);
+  boolean storesRows() {
+    return !Set.of("print", "blackhole").contains(connector());
+  }
+
+  /** Whether the sink commits with Flink's checkpoints, or stores nothing. */
+  boolean exactlyOnce() {
+    return options.containsKey(GUARANTEE)
+        ? options.get(GUARANTEE).equalsIgnoreCase("exactly-once")
+        : isInMySql() || !storesRows() || connector().equals("filesystem");
+  }
+
+  /** Whether the second row replaces the first. Two connectors take a key, and still append. */
+  boolean byKey() {
+    return hasKey && !Set.of("kafka", "filesystem").contains(connector());
+  }
+
+  /** How the sink can be kept from storing both rows. */
+  String advice() {
+    return switch (connector()) {
+      case "jdbc" ->
+          "Remove its '%s', or give it a PRIMARY KEY, in MySQL and in Flink.".formatted(GUARANTEE);
+      case "kafka", "upsert-kafka" ->
+          "Give it '%s' = 'exactly-once' and a 'sink.transactional-id-prefix'. After a crash, start the job again before Kafka's transaction timeout (15 minutes by default), or its last rows can be lost."
+              .formatted(GUARANTEE);
+      default -> "See whether the connector " + connector() + " can write exactly once.";
+    };
+  }
+
+  private String connector() {
+    return options.getOrDefault("connector", "");
   }
 }

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** What one statement does with its tables. The connectors note it while Flink plans. */
 @Internal
 public final class Usage {
-  /** Leaves room for a hash and a number within the 255 characters of a sink's name. */
+  /** Leaves space for a hash and a number within the 255 characters of a sink's name. */
   private static final int LONGEST_NAME = 200;
 
   /**
@@ -35,12 +36,10 @@ public final class Usage {
    */
   public record Written(MySql mysql, TableName table, @Nullable SinkCommits commits) {}
 
-  private final Map<ObjectIdentifier, List<String>> targets;
   private final String origin;
-  private final boolean keepsFlinksTypes;
+  private final Map<ObjectIdentifier, List<String>> insertedColumns = new HashMap<>();
   private final Set<ObjectIdentifier> sources = new HashSet<>();
   private final Set<String> origins = new TreeSet<>();
-  private final Set<String> destinations = new TreeSet<>();
   private final Set<TableName> read = new HashSet<>();
 
   /** One for each INSERT, in their order. Two INSERTs into one table can differ in their key. */
@@ -48,65 +47,22 @@ public final class Usage {
 
   private final List<Written> written = new ArrayList<>();
   private final Set<TableName> overwritten = new HashSet<>();
-  private boolean storesRows;
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
-  private boolean marksInvisibleColumns;
-  private final List<String> shownInvisibleColumns = new ArrayList<>();
 
-  /** For a statement that has no target. */
-  public Usage() {
-    this(Map.of(), "", false);
+  /** {@code origin} starts the names of the exactly-once sinks, and stays the same in every run. */
+  public Usage(String origin) {
+    this.origin = origin;
   }
 
-  /**
-   * @param targets those of the statement's INSERTs, each with its list of columns, which is empty
-   *     for all of them
-   * @param origin where the rows come from, in words that stay the same from run to run
-   */
-  public Usage(
-      Map<ObjectIdentifier, List<String>> targets, String origin, boolean keepsFlinksTypes) {
-    this.keepsFlinksTypes = keepsFlinksTypes;
-    this.targets = new HashMap<>(targets);
-    this.origin = origin;
+  /** Call it just before Flink parses the INSERT. The list is empty if the INSERT has none. */
+  public void noteInsertedColumns(ObjectIdentifier table, List<String> columns) {
+    insertedColumns.put(table, columns);
   }
 
   /** The columns that an INSERT lists for the table. Absent if the table is no target. */
   public Optional<List<String>> insertedColumns(ObjectIdentifier table) {
-    return Optional.ofNullable(targets.get(table));
-  }
-
-  /** In a statement set, each INSERT brings its own list just before it is parsed. */
-  public void noteInsertedColumns(Map<ObjectIdentifier, List<String>> ofNextInsert) {
-    targets.putAll(ofNextInsert);
-  }
-
-  /** For a query that is only validated, to find the invisible columns that its stars select. */
-  public static Usage markingInvisibleColumns() {
-    Usage usage = new Usage();
-    usage.marksInvisibleColumns = true;
-    return usage;
-  }
-
-  public boolean marksInvisibleColumns() {
-    return marksInvisibleColumns;
-  }
-
-  /** The catalog shows Flink an invisible column if the script names it. */
-  public void noteShownInvisibleColumn(String name) {
-    shownInvisibleColumns.add(name);
-  }
-
-  /** The invisible columns that the catalog shows Flink while {@code validation} runs. */
-  public List<String> invisibleColumnsShownDuring(Runnable validation) {
-    shownInvisibleColumns.clear();
-    validation.run();
-    return shownInvisibleColumns.stream().distinct().toList();
-  }
-
-  /** Whether the script asks for the types that the state of a format-1 savepoint has. */
-  public boolean keepsFlinksTypes() {
-    return keepsFlinksTypes;
+    return Optional.ofNullable(insertedColumns.get(table));
   }
 
   public void noteRead(ObjectIdentifier source, TableName table) {
@@ -117,7 +73,7 @@ public final class Usage {
   /** Notes a source outside MySQL. */
   public void noteOrigin(ObjectIdentifier source, Map<String, String> options) {
     sources.add(source);
-    origins.add(place(source, options));
+    origins.add(place(source.getObjectName(), options));
   }
 
   public void noteGroupOffsets() {
@@ -129,33 +85,27 @@ public final class Usage {
     return startsAtGroupOffsets;
   }
 
-  /** Notes a sink outside MySQL. */
-  public void noteDestination(ObjectIdentifier target, Map<String, String> options) {
-    destinations.add(place(target, options));
-    storesRows |= !Set.of("print", "blackhole").contains(options.getOrDefault("connector", ""));
-  }
-
-  private static String place(ObjectIdentifier table, Map<String, String> options) {
+  private static String place(String table, Map<String, String> options) {
     return Stream.of("topic", "topic-pattern", "path")
         .filter(options::containsKey)
         .map(options::get)
         .findFirst()
-        .orElse(table.getObjectName());
+        .orElse(table);
   }
 
-  public void noteSink(Delivery delivery) {
-    sinks.add(delivery);
+  public void noteSink(ObjectIdentifier target, Map<String, String> options, boolean hasKey) {
+    sinks.add(new Delivery(target.getObjectName(), options, hasKey, false));
   }
 
-  /** Flink says so right after it has created the sink, which is therefore the last one. */
+  /** Flink reports an OVERWRITE right after it has created the sink, so that is the last one. */
   public void noteOverwrite(TableName table) {
     overwritten.add(table);
-    sinks.add(sinks.remove(sinks.size() - 1).overwriting());
+    Delivery last = sinks.remove(sinks.size() - 1);
+    sinks.add(new Delivery(last.table(), last.options(), last.hasKey(), true));
   }
 
   public void noteWritten(MySql mysql, Table target) {
     TableName table = target.name();
-    storesRows = true;
     writesOnlyInnoDb &= target.engine().equalsIgnoreCase("InnoDB");
     if (written.stream().noneMatch(other -> other.table().equals(table))) {
       written.add(new Written(mysql, table, null));
@@ -206,7 +156,10 @@ public final class Usage {
 
   /** The same for each sink outside MySQL. */
   public Set<String> destinations() {
-    return Collections.unmodifiableSet(destinations);
+    return sinks.stream()
+        .filter(sink -> !sink.isInMySql())
+        .map(sink -> place(sink.table(), sink.options()))
+        .collect(Collectors.toCollection(TreeSet::new));
   }
 
   /** For each sink that stores a row twice if a stream sends it twice, a sentence of advice. */
@@ -228,14 +181,14 @@ public final class Usage {
         && written.stream().noneMatch(target -> reads(target.table()));
   }
 
-  /** The server may ignore letter case. If it does not, a wrong yes errs on the safe side. */
+  /** The server may ignore letter case. If it does not, an INSERT is at worst not repeated. */
   private boolean reads(TableName table) {
     return read.stream().map(TableName::toString).anyMatch(table.toString()::equalsIgnoreCase);
   }
 
   /** Whether any sink keeps its rows, which print and blackhole do not. */
   public boolean storesRows() {
-    return storesRows;
+    return sinks.stream().anyMatch(Delivery::storesRows);
   }
 
   /**

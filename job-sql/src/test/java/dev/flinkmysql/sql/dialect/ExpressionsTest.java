@@ -14,26 +14,26 @@ import org.junit.jupiter.api.Test;
 class ExpressionsTest {
   @Test
   void findsArithmeticAndAggregatesFromTheInsideOut() {
-    assertThat(sites("SELECT a + b * c, SUM(x - 1) FILTER (WHERE y) OVER w, COUNT(*), t.* FROM t"))
+    assertThat(found("SELECT a + b * c, SUM(x - 1) FILTER (WHERE y) OVER w, COUNT(*), t.* FROM t"))
         .containsExactly("b * c", "a + b * c", "x - 1", "SUM(x - 1) FILTER (WHERE y) OVER w");
   }
 
   @Test
   void passesOverTextConstantsTimesAndHints() {
     assertThat(
-            sites(
+            found(
                 "SELECT /*+ A(b - c) */ 'a + b', `a * b`, 1 + 2, -1, a * 1.5, t - INTERVAL '1' DAY FROM t"))
         .isEmpty();
   }
 
-  /** The rewrite cuts the text at the sites, also in a statement that Flink is about to reject. */
+  /** The rewrite cuts the text at the found, also in a statement that Flink is about to reject. */
   @Property(seed = "13", tries = 2000)
   void sitesOfAnyTextNestOrFollowEachOther(@ForAll("statements") String sql) {
-    List<NumericExpression> sites = Expressions.sites(new Statement("", 1, sql).tokens());
-    for (int later = 0; later < sites.size(); later++) {
-      NumericExpression.Span outer = sites.get(later).span();
+    List<NumericExpression> found = Expressions.find(new Statement("", 1, sql).tokens());
+    for (int later = 0; later < found.size(); later++) {
+      NumericExpression.Span outer = found.get(later).span();
       assertThat(outer.end()).isBetween(outer.start(), sql.length());
-      for (NumericExpression earlier : sites.subList(0, later)) {
+      for (NumericExpression earlier : found.subList(0, later)) {
         NumericExpression.Span inner = earlier.span();
         assertThat(
                 inner.end() <= outer.start()
@@ -54,8 +54,8 @@ class ExpressionsTest {
         .map(words -> String.join(" ", words));
   }
 
-  private static List<String> sites(String sql) {
-    return Expressions.sites(new Statement("", 1, sql).tokens()).stream()
+  private static List<String> found(String sql) {
+    return Expressions.find(new Statement("", 1, sql).tokens()).stream()
         .map(site -> sql.substring(site.span().start(), site.span().end()))
         .toList();
   }

@@ -15,7 +15,7 @@ class UsageTest {
   @CsvSource({"shop, Orders, false", "SHOP, orders, false", "shop, archive, true"})
   void anInsertThatReadsItsTargetInAnyLetterCaseCannotBeRepeated(
       String database, String target, boolean repeatable) {
-    Usage usage = new Usage();
+    Usage usage = new Usage("");
     usage.noteRead(ObjectIdentifier.of("mysql", "shop", "orders"), new TableName("shop", "orders"));
     usage.noteWritten(
         MySql.of("jdbc:mysql://localhost/shop", "job", ""),

@@ -1,5 +1,8 @@
 package dev.flinkmysql.sql.run;
 
+import dev.flinkmysql.common.config.Options;
+import dev.flinkmysql.common.launch.FlinkDefaults;
+import dev.flinkmysql.common.launch.LaunchOptions;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -8,6 +11,7 @@ import org.apache.flink.client.ClientUtils;
 import org.apache.flink.client.deployment.executors.PipelineExecutorUtils;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -16,6 +20,7 @@ import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.runtime.minicluster.MiniClusterJobClient;
 import org.apache.flink.runtime.rpc.RpcSystem;
+import org.apache.flink.streaming.api.environment.LocalStreamEnvironment;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.util.IOUtils;
@@ -23,10 +28,10 @@ import org.apache.flink.util.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One MiniCluster for the jobs that bin/run runs one after another. Left to itself, Flink would
- * start a cluster for each job, and load its classes anew.
+ * The Flink that bin/run starts in its own process. The jobs that run one after another share one
+ * MiniCluster. Left to itself, Flink would start a cluster for each job, and load its classes anew.
  */
-final class WarmFlink implements AutoCloseable {
+final class EmbeddedFlink implements AutoCloseable {
   /** A MiniCluster remembers every finished job, whatever its settings, so it is renewed. */
   private static final int JOBS_PER_CLUSTER = 50;
 
@@ -34,15 +39,39 @@ final class WarmFlink implements AutoCloseable {
   private Map<String, String> taskManagerSettings = Map.of();
   private int slots;
 
-  /** Outlives a cluster, since loading its classes is most of a start. */
+  /** Is kept when the cluster is renewed, as loading its classes takes most of a start's time. */
   private @Nullable RpcSystem rpc;
 
+  /** False under flink run, in application mode, and on a test's cluster. */
+  static boolean isActive() {
+    return StreamExecutionEnvironment.getExecutionEnvironment() instanceof LocalStreamEnvironment;
+  }
+
+  /** The user's -D settings, over ours if there is no cluster. */
+  static Configuration configuration(Options options) {
+    if (!isActive()) {
+      return options.flink();
+    }
+    Configuration config =
+        FlinkDefaults.embedded(options)
+            // Batch joins and sorts work in this memory, which lies outside the heap, and spill.
+            .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(512))
+            // An added jar may hold copies of our classes, which must not be loaded twice.
+            .set(CoreOptions.CLASSLOADER_RESOLVE_ORDER, "parent-first");
+    // A query that runs beside the stream takes the next port.
+    options
+        .find(LaunchOptions.WEB_PORT)
+        .ifPresent(port -> config.set(RestOptions.BIND_PORT, port + "-" + (port + 1)));
+    config.addAll(options.flink());
+    return config;
+  }
+
   /** An environment with the same settings, whose jobs run here. */
-  StreamExecutionEnvironment adopt(StreamExecutionEnvironment env) {
+  StreamExecutionEnvironment runningHere(StreamExecutionEnvironment env) {
     return new StreamExecutionEnvironment((Configuration) env.getConfiguration()) {
       @Override
       public JobClient executeAsync(StreamGraph graph) throws Exception {
-        // The mark by which bin/run's console leaves these jobs' failures to the runner.
+        // bin/run's console prints no failure of a job with such names. The runner reports it.
         graph.setVertexNameIncludeIndexPrefix(true);
         PipelineExecutorUtils.getStreamGraph(graph, configuration);
         MiniCluster flink = clusterFor(configuration, graph.getMaximumParallelism());
@@ -66,7 +95,7 @@ final class WarmFlink implements AutoCloseable {
     if (cluster == null
         || wantedSlots > slots
         || !wanted.equals(taskManagerSettings)
-        || isWornOut(cluster)) {
+        || isDueForRenewal(cluster)) {
       IOUtils.closeQuietly(cluster);
       slots = wantedSlots;
       taskManagerSettings = wanted;
@@ -86,7 +115,7 @@ final class WarmFlink implements AutoCloseable {
     return cluster;
   }
 
-  private static boolean isWornOut(MiniCluster flink) throws Exception {
+  private static boolean isDueForRenewal(MiniCluster flink) throws Exception {
     Collection<JobStatusMessage> jobs = flink.listJobs().get();
     return jobs.size() >= JOBS_PER_CLUSTER
         && jobs.stream().allMatch(job -> job.getJobState().isGloballyTerminalState());
