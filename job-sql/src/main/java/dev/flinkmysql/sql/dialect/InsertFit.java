@@ -56,8 +56,8 @@ final class InsertFit {
   }
 
   /**
-   * Flink drops the ORDER BY of a subquery, so a sorted query is fitted in its own SELECT. Null for
-   * any other, and for one with a star or a UNION.
+   * Flink drops the ORDER BY of a subquery, so a sorted query is fitted in its own SELECT. Returns
+   * null for a query that is not sorted, and for one with a star or a UNION.
    */
   private static @Nullable String inPlace(
       String query, List<LogicalType> results, List<@Nullable LogicalType> targets) {

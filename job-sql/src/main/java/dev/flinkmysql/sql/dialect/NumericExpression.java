@@ -46,7 +46,7 @@ record NumericExpression(
   /** Offsets in the statement. */
   record Span(int start, int end) {}
 
-  /** Ten digits above a BIGINT. All 38 would leave none for a fraction in a UNION or a CASE. */
+  /** Ten digits more than a BIGINT. With all 38, a UNION or CASE would have none for a fraction. */
   private static final int SUM_DIGITS = 29;
 
   private static final DataType BIG_SUM = DataTypes.DECIMAL(SUM_DIGITS, 0);

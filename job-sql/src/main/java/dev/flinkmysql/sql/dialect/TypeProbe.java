@@ -46,7 +46,7 @@ public final class TypeProbe extends ScalarFunction {
 
   /** Flink demands the method. */
   public Object eval(Object... arguments) {
-    throw new UnsupportedOperationException();
+    return arguments[0];
   }
 
   @Override

@@ -35,7 +35,11 @@ final class Execution {
     this.out = out;
   }
 
-  /** Takes any step but a streaming INSERT, and a {@link JdbcInsertSink#COMMIT_MARKER} or "". */
+  /**
+   * Runs any step but a streaming INSERT.
+   *
+   * @param commitMarker the file for {@link JdbcInsertSink#COMMIT_MARKER}, or else empty
+   */
   void run(Step step, String commitMarker) throws StepFailed, InterruptedException {
     if (step.kind() == Kind.DECLARATION) {
       environments.declare(step.statement());

@@ -231,7 +231,7 @@ final class Journal implements AutoCloseable {
     return "finished " + fingerprint + " " + earlier;
   }
 
-  /** Like every fact that begins with "from", it holds only once its run has a checkpoint. */
+  /** A line that begins with "from" counts only once the run that wrote it has a checkpoint. */
   private String finishedInSavepoint(Step insert) {
     return "from savepoint (" + finished(insert) + ")";
   }

@@ -105,8 +105,8 @@ public final class ScriptRunner implements AutoCloseable {
 
   /**
    * Runs the statements in order. The streaming INSERTs start together after the script's last
-   * INSERT, so that their state proves every bounded one finished. Only a script with a stream
-   * skips what an earlier run has finished.
+   * INSERT, so that a checkpoint of theirs proves that every bounded INSERT has finished. Only a
+   * script with a stream skips what an earlier run has finished.
    */
   public void runOrResume() throws IOException, InterruptedException {
     int streamStart = streamStart();

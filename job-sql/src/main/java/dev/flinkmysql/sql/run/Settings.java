@@ -33,7 +33,7 @@ final class Settings {
     }
   }
 
-  /** Anything more than one value is most often the next statement, after a missing semicolon. */
+  /** Refuses more than one value, which most often means that a semicolon is missing. */
   private static String text(String typed, Statement statement) {
     String text = typed.strip();
     List<Token> tokens = Token.split(text);

@@ -90,7 +90,7 @@ final class StreamJob implements AutoCloseable {
       }
 
       @Override
-      @SuppressWarnings("NullAway") // Flink SQL only passes the client on, in a result we drop.
+      @SuppressWarnings("NullAway") // Flink SQL puts the client in a result that nobody reads.
       public JobClient executeAsync(StreamGraph graph) {
         return null;
       }

@@ -68,7 +68,7 @@ final class MySqlCatalog extends AbstractJdbcCatalog {
   @Override
   public void open() {}
 
-  /** Empty, so that Flink turns to {@link Connectors}. */
+  /** The catalog has no factory, so that Flink asks {@link Connectors} for one. */
   @Override
   public Optional<Factory> getFactory() {
     return Optional.empty();
