@@ -14,6 +14,7 @@ import dev.flinkmysql.join.lookup.LookupTable;
 import dev.flinkmysql.join.writer.WideColumn;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** What the job needs of its dimension table. */
 final class Dimension {
@@ -25,7 +26,7 @@ final class Dimension {
     TableName name = options.dimension();
     String[] read =
         columns.stream()
-            .flatMap(column -> column.dimensionColumn().stream())
+            .flatMap(column -> Stream.ofNullable(column.dimensionColumn()))
             .toArray(String[]::new);
     return mysql.check(
         connection -> {
@@ -33,9 +34,10 @@ final class Dimension {
           Refusal.Causes causes = Refusal.collect();
           causes.check(() -> Privilege.require(connection, table, Privilege.SELECT));
           for (WideColumn wanted : columns) {
-            wanted
-                .dimensionColumn()
-                .ifPresent(own -> causes.check(() -> wanted.requireKind(name, column(table, own))));
+            String own = wanted.dimensionColumn();
+            if (own != null) {
+              causes.check(() -> wanted.requireKind(name, column(table, own)));
+            }
           }
           causes.check(() -> requireUniqueIndex(table, column(table, key)));
           causes.throwIfAny();

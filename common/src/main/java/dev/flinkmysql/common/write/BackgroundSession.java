@@ -8,7 +8,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import org.apache.flink.annotation.Internal;
+import java.util.function.Function;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
@@ -18,20 +18,24 @@ import org.apache.flink.util.function.ThrowingConsumer;
  * A {@link Session} that works on a thread of its own. MySQL stores one batch while the task builds
  * the next. Flink can also cancel a task that waits here, but not one that reads from a socket.
  */
-@Internal
-public final class BackgroundSession implements AutoCloseable {
+final class BackgroundSession implements AutoCloseable {
   private final Session session;
+  private final Function<SQLException, RuntimeException> failure;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(new ExecutorThreadFactory("mysql-writer"));
   private Future<?> running = CompletableFuture.completedFuture(null);
 
-  public BackgroundSession(MySql mysql, Counter retries) {
+  /**
+   * @param failure turns an error of MySQL into what the task throws
+   */
+  BackgroundSession(
+      MySql mysql, Counter retries, Function<SQLException, RuntimeException> failure) {
     session = new Session(mysql, retries);
+    this.failure = failure;
   }
 
   /** Waits for the work before, so that the order holds and memory stays bounded. */
-  public void start(ThrowingConsumer<Session, SQLException> work)
-      throws SQLException, InterruptedException {
+  void start(ThrowingConsumer<Session, SQLException> work) {
     await();
     running =
         thread.submit(
@@ -41,7 +45,7 @@ public final class BackgroundSession implements AutoCloseable {
             });
   }
 
-  public boolean isIdle() {
+  boolean isIdle() {
     return running.isDone();
   }
 
@@ -49,14 +53,17 @@ public final class BackgroundSession implements AutoCloseable {
    * Throws what the last work threw, and does so each time. After an exception in a timer, Flink
    * lets the task run on for a moment, and it must not write or commit without the failed batch.
    */
-  public void await() throws SQLException, InterruptedException {
+  void await() {
     try {
       running.get();
     } catch (ExecutionException e) {
-      if (e.getCause() instanceof SQLException failure) {
-        throw failure;
+      if (e.getCause() instanceof SQLException error) {
+        throw failure.apply(error);
       }
       ExceptionUtils.rethrow(e.getCause());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException("The task was cancelled while it waited for MySQL", e);
     }
   }
 

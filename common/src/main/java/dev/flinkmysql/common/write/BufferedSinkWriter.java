@@ -63,7 +63,7 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
     Counter retries = metrics.counter("retries", new SharedCounter());
     for (int i = 0; i < connections; i++) {
       RowBuffer buffer = new RowBuffer(columns, changelogKey, maxRows, RowBuffer.BATCH_BYTES);
-      outputs.add(new Output(new BackgroundSession(mysql, retries), buffer));
+      outputs.add(new Output(new BackgroundSession(mysql, retries, this::failure), buffer));
     }
   }
 
@@ -119,7 +119,7 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
     for (Output output : outputs) {
       startStoring(output, output.buffer.drain());
     }
-    outputs.forEach(this::await);
+    outputs.forEach(output -> output.session.await());
     hasRejectedUpserts = false;
   }
 
@@ -129,10 +129,9 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
     outputs.forEach(output -> output.session.close());
   }
 
-  /** Runs the work on the first connection, after its batches, and waits for it. */
-  protected final void run(ThrowingConsumer<Session, SQLException> work) {
-    start(outputs.get(0), work);
-    await(outputs.get(0));
+  /** Starts the work on the first connection, after its batches. The next flush waits for it. */
+  protected final void start(ThrowingConsumer<Session, SQLException> work) {
+    outputs.get(0).session.start(work);
   }
 
   private void makeRoom(Output output, long bytes) {
@@ -152,8 +151,8 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
       return;
     }
     output.rowsAdded = 0;
-    // The task waits here, so the connection's thread may use the buffer.
-    run(
+    // The task waits for this work, so the connection's thread may use the buffer.
+    output.session.start(
         session -> {
           try {
             storeAll(session, batches);
@@ -166,15 +165,16 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
             hasRejectedUpserts = true;
           }
         });
+    output.session.await();
   }
 
   /** With no batch, it still throws the error of the batch before. */
   private void startStoring(Output output, List<Batch> batches) {
     output.rowsAdded = 0;
     if (batches.isEmpty()) {
-      await(output);
+      output.session.await();
     } else {
-      start(output, session -> storeAll(session, batches));
+      output.session.start(session -> storeAll(session, batches));
     }
   }
 
@@ -182,29 +182,5 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
     for (int stored = 0; stored < batches.size(); ) {
       stored += store(session, batches.subList(stored, batches.size()));
     }
-  }
-
-  private void start(Output output, ThrowingConsumer<Session, SQLException> work) {
-    try {
-      output.session.start(work);
-    } catch (SQLException | InterruptedException e) {
-      throw unchecked(e);
-    }
-  }
-
-  private void await(Output output) {
-    try {
-      output.session.await();
-    } catch (SQLException | InterruptedException e) {
-      throw unchecked(e);
-    }
-  }
-
-  private RuntimeException unchecked(Exception e) {
-    if (e instanceof SQLException failure) {
-      return failure(failure);
-    }
-    Thread.currentThread().interrupt();
-    return new IllegalStateException("The task was cancelled while it waited for " + mysql, e);
   }
 }

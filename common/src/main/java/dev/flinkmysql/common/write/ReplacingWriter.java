@@ -51,11 +51,11 @@ public final class ReplacingWriter implements AutoCloseable {
     this.table = table;
     this.rule = rule;
     this.names = names;
-    session = new BackgroundSession(mysql, retries);
+    session = new BackgroundSession(mysql, retries, this::failure);
   }
 
   /** Takes one unconverted value for each column, and keeps no reference to the array. */
-  public void add(@Nullable Object[] values) throws InterruptedException {
+  public void add(@Nullable Object[] values) {
     List<Column> columns = replacement().columns();
     @Nullable Object[] row = new Object[columns.size()];
     try {
@@ -76,7 +76,7 @@ public final class ReplacingWriter implements AutoCloseable {
    * Commits what {@code transaction} does, and returns its result. It calls {@link
    * Replacement#apply}, and may check or record more on the same connection.
    */
-  public <T> T commit(Replacement.Transaction<T> transaction) throws InterruptedException {
+  public <T> T commit(Replacement.Transaction<T> transaction) {
     stageBatch();
     Replacement staged = replacement();
     return call(unused -> staged.commit(transaction));
@@ -96,34 +96,25 @@ public final class ReplacingWriter implements AutoCloseable {
   }
 
   /** An outage is waited out only here, while there are no staged rows to lose. */
-  private Replacement replacement() throws InterruptedException {
+  private Replacement replacement() {
     if (replacement == null) {
       replacement = call(server -> new Replacement(server.call(c -> c), table, names));
     }
     return replacement;
   }
 
-  private void stageBatch() throws InterruptedException {
+  private void stageBatch() {
     Replacement staged = replacement();
     List<@Nullable Object[]> rows = batch;
     batch = new ArrayList<>();
     batchBytes = 0;
-    try {
-      session.start(unused -> staged.add(rows));
-    } catch (SQLException e) {
-      throw failure(e);
-    }
+    session.start(unused -> staged.add(rows));
   }
 
-  private <T> T call(FunctionWithException<Session, T, SQLException> work)
-      throws InterruptedException {
+  private <T> T call(FunctionWithException<Session, T, SQLException> work) {
     CompletableFuture<T> result = new CompletableFuture<>();
-    try {
-      session.start(server -> result.complete(work.apply(server)));
-      session.await();
-    } catch (SQLException e) {
-      throw failure(e);
-    }
+    session.start(server -> result.complete(work.apply(server)));
+    session.await();
     return result.join();
   }
 

@@ -9,35 +9,26 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.join.message.MessageFields;
 import java.io.Serializable;
 import java.util.HexFormat;
-import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** A column of the target, and where its value comes from. */
+/**
+ * A column of the target, and where its value comes from.
+ *
+ * @param dimensionColumn the column of the dimension that the lookup must read for this one
+ */
 @Internal
-public final class WideColumn implements Serializable {
-  private static final long serialVersionUID = 1L;
+public record WideColumn(
+    String name,
+    String type,
+    ColumnKind kind,
+    boolean isFromMessage,
+    @Nullable String dimensionColumn,
+    @Nullable String timeField)
+    implements Serializable {
 
-  private final String name;
-  private final String type;
-  private final ColumnKind kind;
-  private final boolean fromMessage;
-  private final @Nullable String dimensionColumn;
-  private final @Nullable String timeField;
-
-  private WideColumn(
-      String name,
-      String type,
-      boolean fromMessage,
-      @Nullable String dimensionColumn,
-      @Nullable String timeField) {
-    this.name = name;
-    this.type = type;
-    this.kind = ColumnKind.of(type);
-    this.fromMessage = fromMessage;
-    this.dimensionColumn = dimensionColumn;
-    this.timeField = timeField;
-    if (fromMessage && (kind == ColumnKind.DATE_TIME) == (timeField == null)) {
+  public WideColumn {
+    if (isFromMessage && (kind == ColumnKind.DATE_TIME) == (timeField == null)) {
       throw new IllegalArgumentException(
           name + ": use fromTimeField for a DATETIME or TIMESTAMP, and for no other type");
     }
@@ -50,12 +41,12 @@ public final class WideColumn implements Serializable {
 
   /** As {@link #fromDimension(String, String)}, if the dimension has another name for it. */
   public static WideColumn fromDimension(String name, String type, String dimensionColumn) {
-    return new WideColumn(name, type, false, dimensionColumn, null);
+    return new WideColumn(name, type, ColumnKind.of(type), false, dimensionColumn, null);
   }
 
   /** A column that the message alone decides, so that a replay gives it the same value. */
   public static WideColumn fromMessage(String name, String type) {
-    return new WideColumn(name, type, true, null, null);
+    return new WideColumn(name, type, ColumnKind.of(type), true, null, null);
   }
 
   /**
@@ -63,25 +54,12 @@ public final class WideColumn implements Serializable {
    * time with an offset differently from one without.
    */
   public static WideColumn fromTimeField(String name, String type, String field) {
-    return new WideColumn(name, type, true, null, field);
+    return new WideColumn(name, type, ColumnKind.of(type), true, null, field);
   }
 
   /** A column that is computed from both sides, such as a quantity times today's price. */
   public static WideColumn computed(String name, String type) {
-    return new WideColumn(name, type, false, null, null);
-  }
-
-  public String name() {
-    return name;
-  }
-
-  /** The column of the dimension that the lookup must read for this one. */
-  public Optional<String> dimensionColumn() {
-    return Optional.ofNullable(dimensionColumn);
-  }
-
-  boolean isFromMessage() {
-    return fromMessage;
+    return new WideColumn(name, type, ColumnKind.of(type), false, null, null);
   }
 
   /** Refuses a column of the dimension or the target whose values are of another kind. */
@@ -117,7 +95,7 @@ public final class WideColumn implements Serializable {
       if (kind == ColumnKind.BINARY) {
         return HexFormat.of().parseHex(text);
       }
-      if (kind == ColumnKind.FLOATING && !fromMessage) {
+      if (kind == ColumnKind.FLOATING && !isFromMessage) {
         return Double.valueOf(text);
       }
     } catch (IllegalArgumentException otherKind) {

@@ -26,8 +26,6 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
   /** This is one row, except after a restore at a lower parallelism. */
   private List<LastRow> lastRows;
 
-  private boolean restoredRowsAreUnchecked;
-
   WideWriter(WideSink<T> sink, WriterInitContext context, List<LastRow> restored) {
     super(
         sink.table().mysql(),
@@ -39,9 +37,12 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
     table = sink.table();
     checksLastRow = sink.checksLastRow();
     lastRows = restored;
-    restoredRowsAreUnchecked = !restored.isEmpty();
     rowsWritten = context.metricGroup().counter("rowsWritten");
     deadLetters = context.metricGroup().counter("deadLetters");
+    if (!restored.isEmpty()) {
+      // A job that gets no new message must notice a restored backup too.
+      start(session -> session.call(this::requireLastRows));
+    }
   }
 
   @Override
@@ -73,16 +74,6 @@ final class WideWriter<T> extends BufferedSinkWriter<T> implements StatefulSinkW
       }
     }
     return 1;
-  }
-
-  @Override
-  public void flush(boolean endOfInput) {
-    super.flush(endOfInput);
-    if (restoredRowsAreUnchecked) {
-      // A job that gets no new message must notice a restored backup too.
-      run(session -> session.call(this::requireLastRows));
-      restoredRowsAreUnchecked = false;
-    }
   }
 
   /** Flink calls {@link #flush} first, so the connection's thread is idle. */

@@ -90,7 +90,7 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       add(new InputRow(InsertTarget.isDelete(row), values, null), group(values));
       sent.inc();
     } catch (BadRecord bad) {
-      throw doesNotFit(bad.reason());
+      throw failure(new SQLDataException(bad.reason(), "22000"));
     }
   }
 
@@ -140,7 +140,8 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
     super.flush(endOfInput);
     Connection connection = openTransaction;
     if (endOfInput && connection != null) {
-      run(session -> commitOneTransaction(connection));
+      start(session -> commitOneTransaction(connection));
+      super.flush(true);
     }
   }
 
@@ -214,23 +215,13 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
     if (!SqlErrors.isFaultOfRow(e)) {
       return super.failure(e);
     }
-    if (e instanceof SQLDataException && e.getErrorCode() == 0) {
-      // The conversion has rejected a value, and MySQL has not seen it.
-      return doesNotFit(String.valueOf(e.getMessage()));
-    }
     String advice =
         e.getErrorCode() == MysqlErrorNumbers.ER_DUP_ENTRY && target.hasTextKey()
             ? "If two keys differ only in case or accents, make them equal in the query, or give"
                 + " the column the collation utf8mb4_0900_bin."
             : "Change the query or the table.";
     return new Fatal(
-        "MySQL rejected a row for %s: %s. %s"
+        "The table %s has rejected a row: %s. %s"
             .formatted(target.table().name(), e.getMessage(), advice));
-  }
-
-  private Fatal doesNotFit(String reason) {
-    return new Fatal(
-        "A row does not fit %s: %s. Change the query or the column."
-            .formatted(target.table().name(), reason));
   }
 }

@@ -65,7 +65,7 @@ final class Overwrite extends AbstractStreamOperator<Void>
   }
 
   @Override
-  public void processElement(StreamRecord<RowData> record) throws InterruptedException {
+  public void processElement(StreamRecord<RowData> record) {
     try {
       writer.add(target.values(record.getValue()));
     } catch (BadRecord bad) {
@@ -74,7 +74,7 @@ final class Overwrite extends AbstractStreamOperator<Void>
   }
 
   @Override
-  public void endInput() throws InterruptedException {
+  public void endInput() {
     Replacement.Counts counts = writer.commit((connection, staged) -> staged.apply());
     getRuntimeContext().getLongCounter("rowsWritten").add(counts.written());
     getRuntimeContext().getLongCounter("rowsDeleted").add(counts.deleted());
