@@ -20,6 +20,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -30,7 +31,12 @@ import org.jspecify.annotations.Nullable;
 final class JsonToRow implements MessageMapping {
   private static final long serialVersionUID = 2L;
 
-  private final List<String> firstColumns;
+  /**
+   * The columns of the job's start, and those that it has filled since. They stay here when the
+   * table loses them. The sink then waits, since a renamed column's values would be left out.
+   */
+  private final Set<String> known;
+
   private final boolean takesNewColumns;
   private final @Nullable String offsetColumn;
   private final @Nullable EpochUnit epochUnit;
@@ -40,10 +46,10 @@ final class JsonToRow implements MessageMapping {
 
   private final UnknownFields unknown = new UnknownFields();
   private transient @Nullable FieldMatcher matcher;
-  private transient @Nullable Table matched;
+  private transient @Nullable List<Object> matched;
 
   JsonToRow(Target target, SinkOptions options) {
-    firstColumns = Column.names(target.columns());
+    known = new LinkedHashSet<>(Column.names(target.columns()));
     takesNewColumns = options.columns().isEmpty();
     offsetColumn =
         options.offsetColumn() == null ? null : target.column(options.offsetColumn()).name();
@@ -71,9 +77,9 @@ final class JsonToRow implements MessageMapping {
       throws SQLException {
     List<String> columns = columns(definition);
     List<String> withFields = columns.stream().filter(name -> !name.equals(offsetColumn)).toList();
-    if (matcher == null || !definition.equals(matched)) {
+    if (matcher == null || !List.of(definition, columns).equals(matched)) {
       matcher = new FieldMatcher(withFields, Column.names(definition.columns()));
-      matched = definition;
+      matched = List.of(definition, columns);
     }
     List<Boolean> hasDate =
         columns.stream()
@@ -93,19 +99,14 @@ final class JsonToRow implements MessageMapping {
         letters.add(new DeadLetter(message, bad.reason()));
       }
     }
-    return new Batch(columns, rows, letters, neverSeen(connection, columns, rows));
+    return new Batch(columns, rows, letters, noteFields(connection, columns, rows));
   }
 
-  /**
-   * A column of the job's start stays among these when the table loses it. The sink then waits for
-   * it, since the values of a renamed column would otherwise be left out.
-   */
   private List<String> columns(Table definition) {
     Stream<String> added =
         Column.names(definition.writableColumns()).stream()
-            .filter(
-                name -> takesNewColumns && firstColumns.stream().noneMatch(name::equalsIgnoreCase));
-    return Stream.concat(firstColumns.stream(), added).toList();
+            .filter(name -> takesNewColumns && known.stream().noneMatch(name::equalsIgnoreCase));
+    return Stream.concat(known.stream(), added).toList();
   }
 
   private Object[] values(
@@ -129,11 +130,9 @@ final class JsonToRow implements MessageMapping {
     return values;
   }
 
-  private Set<String> neverSeen(Connection connection, List<String> columns, List<InputRow> rows)
+  /** Returns the columns that an upsert must leave alone. */
+  private Set<String> noteFields(Connection connection, List<String> columns, List<InputRow> rows)
       throws SQLException {
-    if (seen == null) {
-      return Set.of();
-    }
     List<String> withField = new ArrayList<>();
     List<String> others = new ArrayList<>();
     for (int i = 0; i < columns.size(); i++) {
@@ -141,6 +140,7 @@ final class JsonToRow implements MessageMapping {
       boolean hasField = rows.stream().anyMatch(row -> row.values()[position] instanceof JsonValue);
       (hasField ? withField : others).add(columns.get(i));
     }
-    return seen.neverSeen(connection, withField, others);
+    known.addAll(withField);
+    return seen == null ? Set.of() : seen.neverSeen(connection, withField, others);
   }
 }

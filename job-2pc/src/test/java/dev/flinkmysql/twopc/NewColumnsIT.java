@@ -24,14 +24,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 class NewColumnsIT {
   private Database db;
   private Topic topic;
-  private Flink flink;
   private OneTable table;
 
   @BeforeEach
   void createTable(Database db, @Partitions(1) Topic topic, Flink flink) {
     this.db = db.grantGlobal("XA_RECOVER_ADMIN");
     this.topic = topic;
-    this.flink = flink;
     table = OneTable.create(db, topic, flink, "id INT, amount DECIMAL(10, 4), at DATETIME(3)");
   }
 
@@ -130,6 +128,22 @@ class NewColumnsIT {
     db.execute("ALTER TABLE t RENAME COLUMN total TO amount");
 
     assertThat(db.query("SELECT amount FROM t WHERE id = 3")).eventuallyHasRows(row("3.0000"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aNewColumnThatHasBeenFilledIsWaitedForToo() {
+    RunningJob job = table.startWithOneRow();
+    db.execute("ALTER TABLE t ADD region INT");
+    topic.send("{\"id\": 2, \"region\": 5}");
+    table.awaitIds(1, 2);
+
+    db.execute("ALTER TABLE t RENAME COLUMN region TO area");
+    topic.send("{\"id\": 3, \"region\": 6}");
+    OneTable.awaitRetries(job);
+    db.execute("ALTER TABLE t RENAME COLUMN area TO region");
+
+    assertThat(db.query("SELECT region FROM t WHERE id = 3")).eventuallyHasRows(row(6));
   }
 
   @Test

@@ -78,7 +78,12 @@ public final class SqlErrors {
           3989, // The database is READ ONLY.
           4031); // The connection was idle past wait_timeout.
 
-  private static final int ER_RUN_HOOK_ERROR = 3100;
+  private static final Set<Integer> TOO_LARGE =
+      Set.of(
+          ER_TRANS_CACHE_FULL, // Over max_binlog_cache_size.
+          3100, // Group Replication refused the commit.
+          3231); // The keys that it has written are over Group Replication's limit.
+
   private static final String NO_SUCH_COLUMN = "S0022";
 
   private SqlErrors() {}
@@ -95,7 +100,7 @@ public final class SqlErrors {
    * once when a member leaves its group, so a {@link Session} believes it only at the third time.
    */
   public static boolean isTooLarge(SQLException e) {
-    return e.getErrorCode() == ER_RUN_HOOK_ERROR || e.getErrorCode() == ER_TRANS_CACHE_FULL;
+    return TOO_LARGE.contains(e.getErrorCode());
   }
 
   /** Whether it is an outage: the same work can succeed later. */
@@ -147,9 +152,9 @@ public final class SqlErrors {
           .formatted(
               mysql,
               e.getMessage(),
-              e.getErrorCode() == ER_RUN_HOOK_ERROR
-                  ? "group_replication_transaction_size_limit"
-                  : "max_binlog_cache_size");
+              e.getErrorCode() == ER_TRANS_CACHE_FULL
+                  ? "max_binlog_cache_size"
+                  : "group_replication_transaction_size_limit, unless the server has just left its group");
     }
     if (!isUnreachable(e)) {
       return "MySQL at %s: %s".formatted(mysql, e.getMessage());

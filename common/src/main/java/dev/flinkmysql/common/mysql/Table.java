@@ -147,7 +147,10 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
     return parents(connection).stream().map(TableName::sql).anyMatch(name.sql()::equalsIgnoreCase);
   }
 
-  /** Whether it has a CHECK, a foreign key, or a trigger that the account may see. */
+  /**
+   * Whether it has a generated column, a CHECK, a foreign key, or a trigger that the account may
+   * see.
+   */
   public boolean hasRulesForRows(Connection connection) throws SQLException {
     String rules =
         """
@@ -156,7 +159,8 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
         UNION ALL SELECT 1 FROM information_schema.triggers
         WHERE event_object_schema = ? AND event_object_table = ?""";
     Object[] names = {name.database(), name.name(), name.database(), name.name()};
-    return !Sql.query(connection, rules, row -> true, names).isEmpty();
+    return columns.stream().anyMatch(Column::generated)
+        || !Sql.query(connection, rules, row -> true, names).isEmpty();
   }
 
   /** Refuses a table whose writes cannot be rolled back. */

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.time.temporal.Temporal;
 import java.util.HexFormat;
 import java.util.regex.Pattern;
@@ -100,10 +101,28 @@ public final class ColumnValues {
     }
   }
 
-  /** False for an ENUM, a SET and a narrow character set, whose members only MySQL knows. */
-  public static boolean checksFully(Column column) {
-    return column.charset() == null
-        || (column.charset().equals("utf8mb4") && !column.dataType().matches("enum|set"));
+  /** Whether MySQL is sure to accept a converted value. It judges all others by itself. */
+  public static boolean isSurelyAccepted(Column column, @Nullable Object value) {
+    String type = column.dataType();
+    if (value instanceof String text && column.hasDate()) {
+      try {
+        int year = Times.wallClock(Times.parse(text), ZoneOffset.UTC).getYear();
+        return !type.equals("timestamp") || (year > 1970 && year < 2038);
+      } catch (BadRecord otherSpelling) {
+        return false;
+      }
+    }
+    if (value instanceof String) {
+      return "utf8mb4".equals(column.charset()) && (type.endsWith("char") || type.endsWith("text"));
+    }
+    if (value instanceof Number number) {
+      boolean checked =
+          FlinkTypes.INTEGERS.contains(type)
+              || type.equals("decimal")
+              || column.columnType().equals("double");
+      return checked && !(column.unsigned() && number.doubleValue() < 0);
+    }
+    return value == null || Literals.DEFAULT.equals(value);
   }
 
   /**

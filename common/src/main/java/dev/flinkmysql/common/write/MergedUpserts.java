@@ -23,9 +23,6 @@ final class MergedUpserts {
   private final int version;
   private final int[] counters;
 
-  /** The columns in which MySQL may reject a converted value. Such a value must reach it. */
-  private final int[] unchecked;
-
   /** A row that was merged into a later one leaves a null here. */
   private final List<@Nullable Object @Nullable []> rows = new ArrayList<>();
 
@@ -37,7 +34,6 @@ final class MergedUpserts {
     this.key = key;
     version = positions(rule::isVersion).findFirst().orElse(-1);
     counters = positions(rule::isCounter).toArray();
-    unchecked = positions(column -> !ColumnValues.checksFully(column)).toArray();
   }
 
   void add(@Nullable Object[] row) {
@@ -46,7 +42,7 @@ final class MergedUpserts {
     @Nullable Object[] earlier = place == null ? null : rows.get(place);
     @Nullable Object[] merged = earlier == null ? null : merge(earlier, row);
     if (place == null || earlier == null || merged == null) {
-      bytes += BatchInsert.bytes(row) + RowBuffer.BYTES_PER_KEY;
+      bytes += BatchInsert.bytes(row) + RowBuffer.overhead(row.length);
       places.put(identity, rows.size());
       rows.add(row);
     } else if (isOutdated(row, earlier)) {
@@ -74,8 +70,11 @@ final class MergedUpserts {
   /** Returns null if the two rows must stay apart. */
   private @Nullable Object @Nullable [] merge(
       @Nullable Object[] earlier, @Nullable Object[] later) {
-    for (int i : unchecked) {
-      if (!Objects.deepEquals(earlier[i], later[i])) {
+    for (int i = 0; i < later.length; i++) {
+      // A value that MySQL may reject must reach it, and must take only its own record with it.
+      if (!Objects.deepEquals(earlier[i], later[i])
+          && !(ColumnValues.isSurelyAccepted(columns.get(i), earlier[i])
+              && ColumnValues.isSurelyAccepted(columns.get(i), later[i]))) {
         return null;
       }
     }

@@ -1,5 +1,7 @@
 package dev.flinkmysql.common.write;
 
+import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.SqlErrors;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -52,11 +54,10 @@ final class PendingChanges {
       List<InputRow> changes = batches.apply(next - 1);
       add(changes);
       bytes += changes.stream().mapToLong(InputRow::bytes).sum();
-      if (next < count && (deletes.size() > mostDeletes || (bytes >= maxBytes && mayDeleteNow()))) {
+      if (next < count && (deletes.size() > mostDeletes || bytes >= maxBytes) && mayDeleteNow()) {
         retryBlocked();
         deleteThoseThatStayAway(next, count, batches);
-        retryBlocked();
-        if (deletes.isEmpty() && blocked.isEmpty()) {
+        if (deletes.isEmpty() && tryToStoreBlocked()) {
           return next;
         }
         mostDeletes = deletes.size() + DELETES_IN_MEMORY;
@@ -120,6 +121,21 @@ final class PendingChanges {
       if (!table.store(connection, rows.get(i))) {
         blocked.put(keys.get(i), rows.get(i));
       }
+    }
+  }
+
+  /** Returns false, with nothing changed, if a row needs a change that is still to come. */
+  private boolean tryToStoreBlocked() throws SQLException {
+    Sql.execute(connection, "SAVEPOINT before_blocked");
+    try {
+      table.storeOrThrow(connection, List.copyOf(blocked.values()));
+      return true;
+    } catch (SQLException e) {
+      if (!SqlErrors.isFaultOfRow(e)) {
+        throw e;
+      }
+      Sql.execute(connection, "ROLLBACK TO before_blocked");
+      return false;
     }
   }
 

@@ -22,9 +22,6 @@ public final class RowBuffer {
   /** What one writer may hold of the heap, which the writers of many subtasks share. */
   static final long HEAP_BYTES = Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 32);
 
-  /** Roughly what the objects around one row's values take in a map. */
-  static final int BYTES_PER_KEY = 200;
-
   private final List<String> columns;
   private final List<Integer> key;
   private final int batchRows;
@@ -47,7 +44,7 @@ public final class RowBuffer {
   /** If this is false, drain the buffer first. Without a key, it then never exceeds one batch. */
   public boolean hasRoomFor(long moreBytes) {
     if (!key.isEmpty()) {
-      return bytes + moreBytes + (long) BYTES_PER_KEY * lastOfEachKey.size() <= HEAP_BYTES;
+      return bytes + moreBytes + overhead(columns.size()) * lastOfEachKey.size() <= HEAP_BYTES;
     }
     return bytes + moreBytes <= batchBytes && rows.size() + letters.size() < batchRows;
   }
@@ -92,13 +89,18 @@ public final class RowBuffer {
    */
   public List<Batch> drainExceptRecentDeletes() {
     List<InputRow> deletes = lastOfEachKey.values().stream().filter(InputRow::delete).toList();
-    long heap = deletes.stream().mapToLong(row -> row.bytes() + BYTES_PER_KEY).sum();
+    long heap = deletes.stream().mapToLong(row -> row.bytes() + overhead(columns.size())).sum();
     int leaving = heap > HEAP_BYTES / 2 ? deletes.size() / 2 : 0;
     Set<InputRow> staying = new LinkedHashSet<>(deletes.subList(leaving, deletes.size()));
     lastOfEachKey.values().removeIf(staying::contains);
     List<Batch> batches = drain();
     staying.forEach(this::add);
     return batches;
+  }
+
+  /** Roughly what the Java objects of a row take in a map, beyond {@link InputRow#bytes}. */
+  static long overhead(int columns) {
+    return 160 + 32L * columns;
   }
 
   private void endBatch(List<Batch> batches) {

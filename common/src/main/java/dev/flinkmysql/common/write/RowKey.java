@@ -51,6 +51,10 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
         String text = Literals.append(new StringBuilder(), value).toString();
         sql.add(column.sql() + " = " + text)
             .add(spelling(column, column.sql()) + " = " + spelling(column, text));
+      } else if (value instanceof Double && column.length() > 0) {
+        // MySQL would compare the column as a number, and take '007' for 7.
+        String text = "CONCAT(" + Literals.append(new StringBuilder(), value) + ")";
+        sql.add(needsConditions() ? column.sql() + " = " + text : text);
       } else if (needsConditions()) {
         sql.add(Literals.equality(column.sql(), column, value));
       } else {
@@ -104,13 +108,15 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
 
   /**
    * For each row, an object that equals another's if MySQL takes their keys for the same, as it may
-   * ALICE and alice. Only the server knows a collation, so it is asked for the texts' weights.
+   * ALICE and alice, or 10:00 and 10:00:00. Only the server knows a collation, so it is asked for
+   * the texts' weights.
    */
   List<Object> asCollated(Connection connection, List<@Nullable Object[]> rows)
       throws SQLException {
     List<@Nullable Object[]> weighed = rows;
     for (int part = 0; part < columns.size(); part++) {
-      if (columns.get(part).collation() != null && !isSpelled(columns.get(part))) {
+      Column column = columns.get(part);
+      if ((column.collation() != null && !isSpelled(column)) || column.dataType().equals("time")) {
         int at = positions.get(part);
         Map<Object, Object> weights = weigh(connection, part, rows);
         weighed = weighed.stream().<@Nullable Object[]>map(row -> row.clone()).toList();
@@ -135,8 +141,10 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     boolean pads =
         column.dataType().equals("char") || !String.valueOf(column.collation()).contains("_0900_");
     String weight =
-        "WEIGHT_STRING(CONVERT(%s USING %s) COLLATE %s)"
-            .formatted(pads ? "RTRIM(text)" : "text", column.charset(), column.collation());
+        column.collation() == null
+            ? "CAST(text AS TIME(6))"
+            : "WEIGHT_STRING(CONVERT(%s USING %s) COLLATE %s)"
+                .formatted(pads ? "RTRIM(text)" : "text", column.charset(), column.collation());
     int step = (int) Math.max(1, Math.min(1_000, 100_000 / Math.max(1, column.length())));
     for (int from = 0; from < texts.size(); from += step) {
       StringBuilder sent = new StringBuilder();

@@ -167,11 +167,12 @@ class ChangeWriterIT {
                 List.of(delete(3L), delete(4L), upsert(5L, 4L)),
                 List.of(upsert(1L, 2L)),
                 List.of(upsert(2L, 7L)),
+                List.of(upsert(1L, 7L), upsert(2L, 2L)),
                 List.of(upsert(3L, 8L))));
 
-    assertThat(transactions).containsExactly(1, 2, 1);
+    assertThat(transactions).containsExactly(1, 2, 1, 1);
     assertThat(db.table("t"))
-        .hasRows(row(1, 2, "kept"), row(2, 7, "kept"), row(3, 8, "kept"), row(5, 4, null));
+        .hasRows(row(1, 7, "kept"), row(2, 2, "kept"), row(3, 8, "kept"), row(5, 4, null));
   }
 
   @Test
@@ -184,7 +185,10 @@ class ChangeWriterIT {
     List<InputRow> chain =
         LongStream.range(10, 20).mapToObj(k -> upsert(k, k == 19 ? 2L : k + 1)).toList();
 
-    apply(List.of(), List.of(List.of(delete(1L)), List.of(upsert(2L, null)), chain));
+    List<InputRow> deletes =
+        LongStream.rangeClosed(-100_000, 1).mapToObj(ChangeWriterIT::delete).toList();
+
+    apply(List.of(), List.of(deletes, List.of(upsert(2L, null)), chain));
 
     assertThat(db.query("SELECT COUNT(*), MAX(note) FROM t")).hasRows(row(11, "kept"));
   }

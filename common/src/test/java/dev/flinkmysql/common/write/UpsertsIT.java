@@ -110,6 +110,43 @@ class UpsertsIT {
     assertThat(updates() - before).isZero();
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "TIMESTAMP, 1960-01-02 03:04:05, 2026-01-02 03:04:05",
+    "VARBINARY(2), long, ok",
+    "TIME, 10:99:00, 10:00:00"
+  })
+  void mergingHidesNoRowThatMySqlRejects(String type, String bad, String good) throws SQLException {
+    db.execute("CREATE TABLE t (k INT PRIMARY KEY, version INT, n INT, state " + type + ")");
+
+    long letters =
+        write(
+            writer("upsert", "t", new ReplaceRow(List.of("n"), null)),
+            List.of(
+                new InputRow(false, new Object[] {1, 1, 100, bad}, null),
+                new InputRow(false, new Object[] {1, 1, 1, good}, null)));
+
+    assertThat(letters).isOne();
+    assertThat(db.query("SELECT n FROM t")).hasRows(row(1));
+  }
+
+  @Test
+  void keysAreComparedAsTheirColumnStoresThem() throws SQLException {
+    create("t", "id INT AUTO_INCREMENT PRIMARY KEY, k VARCHAR(9) UNIQUE", "");
+    create("times", "id INT AUTO_INCREMENT PRIMARY KEY, k TIME UNIQUE", "CHECK (n > 0)");
+
+    write(writer("upsert", "t", ReplaceRow.ALWAYS), List.of(input("007", 1, 1)));
+    write(writer("upsert", "t", ReplaceRow.ALWAYS), List.of(input(7.0, 1, 2)));
+    write(
+        writer("upsert", "times", ReplaceRow.ALWAYS),
+        IntStream.rangeClosed(1, 7)
+            .mapToObj(n -> input(n % 2 == 0 ? "10:00:00" : "10:00", 1, n))
+            .toList());
+
+    assertThat(db.query("SELECT k, n FROM t")).hasRows(row("007", 1), row("7", 2));
+    assertThat(db.query("SELECT n FROM times")).hasRows(row(7));
+  }
+
   /** The table with a CHECK gets every row by itself, so MySQL decides what is right. */
   @Test
   void mergedRowsGiveWhatSingleRowsGive() throws SQLException {
@@ -167,7 +204,7 @@ class UpsertsIT {
         .get(0);
   }
 
-  private static InputRow input(String key, int version, int n) {
+  private static InputRow input(Object key, int version, int n) {
     return new InputRow(false, new Object[] {key, version, n, Literals.DEFAULT}, null);
   }
 }

@@ -122,7 +122,7 @@ final class MySqlCommitter implements Committer<Committable> {
         if (!SqlErrors.isTooLarge(e) || maxBytes == 0) {
           throw e;
         }
-        maxBytes = maxBytes > RowBuffer.BATCH_BYTES ? RowBuffer.BATCH_BYTES : 0;
+        maxBytes = maxBytes > RowBuffer.BATCH_BYTES ? maxBytes / 4 : 0;
       }
     }
     return counts;

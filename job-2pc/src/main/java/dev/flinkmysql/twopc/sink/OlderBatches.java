@@ -58,9 +58,12 @@ record OlderBatches(Target target, ValueRule rule) {
     return new Batch(names, rows, letters);
   }
 
-  /** As a message's field, a value is not rounded if its column has been narrowed. */
+  /**
+   * As a message's field, a value is not rounded if its column has been narrowed. A Double stays as
+   * it is, because its digits are no longer those that the message had.
+   */
   private static @Nullable Object asField(@Nullable Object value) {
-    return value instanceof String || value instanceof Number
+    return value instanceof String || value instanceof Long || value instanceof BigDecimal
         ? new JsonValue(
             JsonValue.Kind.NESTED,
             value instanceof BigDecimal number ? number.toPlainString() : value.toString())
