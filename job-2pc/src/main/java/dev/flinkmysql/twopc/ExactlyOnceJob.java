@@ -7,7 +7,6 @@ import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.common.launch.Job;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
-import dev.flinkmysql.twopc.replay.Replay;
 import dev.flinkmysql.twopc.sink.MySqlSink;
 import dev.flinkmysql.twopc.sink.Target;
 import java.io.PrintStream;
@@ -76,8 +75,6 @@ public final class ExactlyOnceJob {
 
   static void replay(Options given, PrintStream out) {
     SinkOptions options = SinkOptions.from(given);
-    Target target = options.target();
-    new Replay(target, options.name(), new JsonToRow(target, options), options.upsert())
-        .run(given, out);
+    new MessageReplay(options, given.get(SinkOptions.OVERWRITE)).run(options.name(), out);
   }
 }

@@ -10,7 +10,6 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.twopc.replay.Replay;
 import dev.flinkmysql.twopc.sink.SinkHistory;
 import dev.flinkmysql.twopc.sink.Target;
 import dev.flinkmysql.twopc.sink.Upsert;
@@ -89,12 +88,18 @@ record SinkOptions(
           .withDescription(
               "If true, rows wait for their checkpoint in the table sink_staging. If false, they wait in an XA transaction, provided that XA is safe for the table.");
 
+  static final ConfigOption<Boolean> OVERWRITE =
+      ConfigOptions.key("replay.overwrite")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription("Lets replay replace a row that may be newer than the dead letter.");
+
   static final List<ConfigOption<?>> ALL =
       Stream.<List<ConfigOption<?>>>of(
               MySqlOptions.ALL,
               KafkaOptions.ALL,
               List.of(EpochUnit.OPTION, TABLE, COLUMNS, OFFSET_COLUMN),
-              List.of(NAME, MODE, COUNTERS, VERSION_COLUMN, WRITE_AHEAD, Replay.OVERWRITE),
+              List.of(NAME, MODE, COUNTERS, VERSION_COLUMN, WRITE_AHEAD, OVERWRITE),
               LaunchOptions.ALL)
           .flatMap(List::stream)
           .toList();

@@ -144,6 +144,27 @@ class ReplayIT {
     assertThat(db.query("SELECT at FROM t")).hasRows(row("2026-01-02 02:00:00"));
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void anUpsertFillsNewColumnsLeavesForeignOnesAndUsesUpNoIds() {
+    db.execute(
+        """
+        DROP TABLE t;
+        CREATE TABLE t (serial INT AUTO_INCREMENT PRIMARY KEY, id INT UNIQUE, n INT, note VARCHAR(2))""");
+    topic.send(message(1, 0, "ok"), "{\"id\": 1, \"n\": 1, \"note\": \"long\", \"extra\": 7}");
+    topic.send(message(1, 2, "longer").replace("}", ", \"extra\": 8}"), message(2, 0, "long"));
+    table.runToTheEnd("--sink.mode=upsert", "--target.columns=id,n,note");
+    db.execute(
+        "DROP TABLE IF EXISTS sink_columns",
+        WIDEN + ", ADD extra INT, ADD mine INT, ALTER serial SET INVISIBLE",
+        "UPDATE t SET mine = 5");
+
+    replay("--sink.mode=upsert", "--replay.overwrite");
+
+    assertThat(db.query("SELECT serial, id, n, note, extra, mine FROM t"))
+        .hasRows(row(1, 1, 2, "longer", 8, 5), row(2, 2, 0, "long", null, null));
+  }
+
   private String replay(String... options) {
     ByteArrayOutputStream output = new ByteArrayOutputStream();
     ExactlyOnceJob.replay(
