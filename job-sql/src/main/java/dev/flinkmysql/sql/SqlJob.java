@@ -3,6 +3,8 @@ package dev.flinkmysql.sql;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
+import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.sql.run.ScriptRunner;
 import dev.flinkmysql.sql.run.SqlOptions;
 import dev.flinkmysql.sql.script.Script;
@@ -10,6 +12,7 @@ import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Variables;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.Configuration;
@@ -29,12 +32,20 @@ import org.apache.flink.util.function.ThrowingConsumer;
 public final class SqlJob {
   public static final Command COMMAND =
       new Command(
-          "sql", "Runs a Flink SQL script. The MySQL server is its catalog mysql.", SqlOptions.ALL);
+          "sql",
+          """
+          Runs a Flink SQL script. The MySQL server is its catalog mysql.
+          With 'replay' before the options, writes the rows in dead_letters to their targets.""",
+          SqlOptions.ALL);
 
   private SqlJob() {}
 
   public static void main(String[] args) throws Exception {
-    COMMAND.run(args, options -> run(options, System.out));
+    if (args.length > 0 && args[0].equals("replay")) {
+      COMMAND.run(Arrays.copyOfRange(args, 1, args.length), options -> replay(options, System.out));
+    } else {
+      COMMAND.run(args, options -> run(options, System.out));
+    }
   }
 
   /**
@@ -49,14 +60,12 @@ public final class SqlJob {
   /** Returns when the script's last job has ended. Results go to {@code out}. */
   public static void run(Options options, PrintStream out)
       throws IOException, InterruptedException {
-    run(options, out, t -> t.createTemporarySystemFunction("sub_string", SubString.class));
+    run(options, out, SqlJob::addFunctions);
   }
 
   private static void run(Options options, PrintStream out, Consumer<TableEnvironment> functions)
       throws IOException, InterruptedException {
-    Variables variables = new Variables(SqlOptions.variables(options));
-    List<Statement> script =
-        Script.read(options.get(SqlOptions.FILE)).stream().map(variables::fill).toList();
+    List<Statement> script = script(options);
 
     // Checkpoints are turned on here, for streams only. Each one saves offsets and totals
     // together, and lets the sinks commit. A bounded statement starts over instead.
@@ -71,5 +80,32 @@ public final class SqlJob {
         runner.runOrResume();
       }
     }
+  }
+
+  /**
+   * Replays the rows in the database of {@code mysql.url}, and in those of the script's targets.
+   */
+  static void replay(Options options, PrintStream out) throws IOException {
+    RowReplay replay = new RowReplay(out);
+    boolean hasScript = options.find(SqlOptions.FILE).isPresent();
+    if (hasScript) {
+      try (ScriptRunner runner =
+          new ScriptRunner(options, new Configuration(), SqlJob::addFunctions, out)) {
+        runner.targets(script(options)).forEach(t -> replay.run(t.mysql(), t.table().database()));
+      }
+    }
+    if (!hasScript || options.find(MySqlOptions.URL).isPresent()) {
+      MySql mysql = MySql.from(options);
+      replay.run(mysql, mysql.database());
+    }
+  }
+
+  private static void addFunctions(TableEnvironment tables) {
+    tables.createTemporarySystemFunction("sub_string", SubString.class);
+  }
+
+  private static List<Statement> script(Options options) throws IOException {
+    Variables variables = new Variables(SqlOptions.variables(options));
+    return Script.read(options.get(SqlOptions.FILE)).stream().map(variables::fill).toList();
   }
 }

@@ -46,9 +46,14 @@ public final class JsonObject {
 
   /** Empty for a tombstone, and for the blank message that an empty line of a file becomes. */
   public static Optional<JsonObject> parse(byte @Nullable [] message) throws BadRecord {
-    if (message == null || isBlank(message)) {
-      return Optional.empty();
-    }
+    return message == null || isBlank(message)
+        ? Optional.empty()
+        : Optional.of(parseAnySize(message));
+  }
+
+  /** As {@link #parse}, for text that is no Kafka message. It rejects blank text. */
+  @Internal
+  public static JsonObject parseAnySize(byte[] message) throws BadRecord {
     try {
       // Jackson's own decoder lets overlong forms and encoded surrogates through.
       CharBuffer text = UTF_8.newDecoder().decode(ByteBuffer.wrap(message));
@@ -124,7 +129,7 @@ public final class JsonObject {
     return values.get(position);
   }
 
-  private static Optional<JsonObject> read(String text) throws IOException, BadRecord {
+  private static JsonObject read(String text) throws IOException, BadRecord {
     try (JsonParser parser = JSON.createParser(text)) {
       if (parser.nextToken() != JsonToken.START_OBJECT) {
         throw new BadRecord("the message is not a JSON object");
@@ -137,7 +142,7 @@ public final class JsonObject {
       if (parser.nextToken() != null) {
         throw new BadRecord("the message holds more than one JSON value");
       }
-      return Optional.of(object);
+      return object;
     }
   }
 

@@ -239,7 +239,7 @@ public record TableWriter(
   }
 
   private DeadLetter letter(Batch batch, InputRow row, String reason) {
-    return RowLetters.of(watch.name(), batch.columns(), row, reason);
+    return RowLetters.of(watch.name(), rule, batch.columns(), row, reason);
   }
 
   private static @Nullable RowKey upsertKey(Table now, List<Column> columns) {

@@ -93,7 +93,7 @@ class UpsertsIT {
     assertThat(
             db.query(
                 "SELECT topic, kafka_partition, CONVERT(message USING utf8mb4) FROM dead_letters"))
-        .hasRows(row("(row for t)", -1, "{\"k\":\"😀\",\"version\":1,\"n\":2}"));
+        .hasRows(row("(record for t)", -1, "{\"k\":\"😀\",\"version\":1,\"n\":2}"));
   }
 
   @Test

@@ -1,15 +1,14 @@
 package dev.flinkmysql.twopc.connector;
 
 import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.values.ColumnMapping;
+import dev.flinkmysql.common.write.RowLetters;
 import dev.flinkmysql.twopc.sink.MySqlSink;
 import dev.flinkmysql.twopc.sink.RowMapping;
 import dev.flinkmysql.twopc.sink.SinkBuilder;
 import dev.flinkmysql.twopc.sink.Target;
-import java.util.HexFormat;
-import java.util.List;
 import java.util.Optional;
-import java.util.StringJoiner;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -61,20 +60,22 @@ public record ExactlyOnceProvider(
       return target.values(row);
     }
 
-    /** Flink's binary rows print as addresses. */
+    /** The row in the form that {@code bin/run sql replay} reads. */
     @Override
     public String describe(RowData row) {
-      List<ColumnMapping> fields = target.fields().columns();
-      StringJoiner text = new StringJoiner(", ");
-      for (int i : target.written()) {
-        ColumnMapping field = fields.get(i);
-        Object value = RowData.createFieldGetter(field.type().copy(true), i).getFieldOrNull(row);
-        text.add(
-            field.column().name()
-                + "="
-                + (value instanceof byte[] raw ? HexFormat.of().formatHex(raw) : value));
+      Object[] values = target.written().stream().map(i -> value(row, i)).toArray();
+      return RowLetters.json(Column.names(target.columns()), values);
+    }
+
+    /** A time that its zone lacks keeps the zone's name, so MySQL rejects it until it is edited. */
+    private @Nullable Object value(RowData row, int position) {
+      ColumnMapping field = target.fields().columns().get(position);
+      try {
+        return field.fromFlink(row, position);
+      } catch (BadRecord noSuchTime) {
+        Object time = RowData.createFieldGetter(field.type(), position).getFieldOrNull(row);
+        return "in " + field.zone() + " " + time;
       }
-      return text.toString();
     }
   }
 }

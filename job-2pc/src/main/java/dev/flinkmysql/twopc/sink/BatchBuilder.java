@@ -137,7 +137,11 @@ final class BatchBuilder<T> {
     return origin != null && origin.value() != null
         ? new DeadLetter(origin, bad.reason())
         : RowLetters.of(
-            plan.target().table().name(), origin, format.mapping().describe(record), bad.reason());
+            plan.target().table().name(),
+            plan.destination().writer().rule(),
+            origin,
+            format.mapping().describe(record),
+            bad.reason());
   }
 
   private @Nullable TopicPositions take(Map<Integer, Long> offsets) {

@@ -168,7 +168,7 @@ public record WideTable(
       try {
         parsed.rows().add(parse(row, found));
       } catch (BadRecord bad) {
-        parsed.letters().add(RowLetters.of(name(), written, row, bad.reason()));
+        parsed.letters().add(RowLetters.of(name(), writer.rule(), written, row, bad.reason()));
       }
     }
     return parsed;

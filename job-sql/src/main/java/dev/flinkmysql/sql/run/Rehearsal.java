@@ -5,18 +5,23 @@ import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.sql.dialect.Dialect;
 import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.dialect.LookupKeys;
+import dev.flinkmysql.sql.script.InsertClause;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.script.Token;
 import dev.flinkmysql.sql.script.WideDecimals;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.PrintStream;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.TableResult;
 
 /** The first pass through a script. It declares and plans everything, and starts no job. */
 final class Rehearsal {
@@ -72,6 +77,30 @@ final class Rehearsal {
     } catch (RuntimeException e) {
       throw new Refusal(explain.apply(statement, e));
     }
+  }
+
+  /** In place of {@link #rehearse}: declares tables, but plans no query, which could need Kafka. */
+  List<Usage.Written> targets(Statement statement) {
+    Kind kind = Kind.of(statement);
+    if (kind == Kind.SETTING || kind == Kind.DECLARATION) {
+      rehearse(statement);
+    }
+    try {
+      return kind != Kind.INSERT
+          ? List.of()
+          : StatementPlanner.inserts(statement).stream()
+              .flatMap(insert -> environments.connectors().target(optionsOf(insert)).stream())
+              .toList();
+    } catch (RuntimeException e) {
+      throw new Refusal(explain.apply(passwords.hide(statement), e));
+    }
+  }
+
+  /** Flink's public API shows the options of a temporary table only as text. */
+  private Map<String, String> optionsOf(InsertClause insert) {
+    String name = insert.name().stream().map(Token::text).collect(Collectors.joining("."));
+    TableResult shown = environments.get(plain()).executeSql("SHOW CREATE TABLE " + name);
+    return new Statement(name, 1, shown.collect().next().getFieldAs(0)).optionValues();
   }
 
   private Step plan(Statement statement, Kind kind) {

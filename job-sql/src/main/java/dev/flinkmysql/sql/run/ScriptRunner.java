@@ -14,6 +14,7 @@ import dev.flinkmysql.sql.kafka.KafkaTables;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.Connectors;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.List;
@@ -72,13 +73,21 @@ public final class ScriptRunner implements AutoCloseable {
 
   /** Refuses the script's first mistake. */
   public void rehearse(List<Statement> script) {
+    steps = script.stream().map(rehearsal(script)::rehearse).toList();
+    requireAnIdForEachJob();
+  }
+
+  /** The MySQL tables that the script's INSERTs name. No INSERT or query is planned or run. */
+  public List<Usage.Written> targets(List<Statement> script) {
+    Rehearsal rehearsal = rehearsal(script);
+    return script.stream().flatMap(statement -> rehearsal.targets(statement).stream()).toList();
+  }
+
+  private Rehearsal rehearsal(List<Statement> script) {
     script.forEach(invisibleColumns::noteNames);
     RunProcess.showFailures(this::mask);
-    Rehearsal rehearsal =
-        new Rehearsal(
-            environments(), stream, passwords, invisibleColumns, this::explain, options, out);
-    steps = script.stream().map(rehearsal::rehearse).toList();
-    requireAnIdForEachJob();
+    return new Rehearsal(
+        environments(), stream, passwords, invisibleColumns, this::explain, options, out);
   }
 
   /** Flink answers a second job of the same id with the first one's result, and runs nothing. */

@@ -1,10 +1,12 @@
 package dev.flinkmysql.sql.tables;
 
+import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.TABLE_NAME;
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.URL;
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY;
 import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZONE;
 
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
 import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.kafka.KafkaTables;
@@ -37,6 +39,9 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public final class Connectors
     implements Module, DynamicTableSourceFactory, DynamicTableSinkFactory {
+  private static final Set<String> MYSQL_SINKS =
+      Set.of(JdbcOptions.CONNECTOR, MySql2pcFactory.IDENTIFIER);
+
   private final @Nullable MySql configured;
   private final UnaryOperator<Map<String, String>> revealPasswords;
   private final TableCache definitions = new TableCache();
@@ -90,6 +95,17 @@ public final class Connectors
     return jdbc.find(revealPasswords.apply(tableOptions)).map(MySqlCatalog::keys).orElse(List.of());
   }
 
+  /** The account and table that these options name. Empty for a table outside MySQL. */
+  public Optional<Usage.Written> target(Map<String, String> tableOptions) {
+    if (!MYSQL_SINKS.contains(tableOptions.getOrDefault(FactoryUtil.CONNECTOR.key(), ""))) {
+      return Optional.empty();
+    }
+    Configuration options = JdbcOptions.validated(revealPasswords.apply(tableOptions));
+    MySql mysql = jdbc.account(options);
+    TableName name = TableName.parse(options.get(TABLE_NAME), mysql.database());
+    return Optional.of(new Usage.Written(mysql, name, null));
+  }
+
   /** Notes in {@code next} what is planned from now on. */
   public void watch(Usage next) {
     usage = next;
@@ -128,7 +144,7 @@ public final class Connectors
     ResolvedCatalogTable table = context.getCatalogTable();
     boolean hasKey = context.getPrimaryKeyIndexes().length > 0;
     usage.noteSink(context.getObjectIdentifier(), table.getOptions(), hasKey);
-    if (Set.of(JdbcOptions.CONNECTOR, MySql2pcFactory.IDENTIFIER).contains(connector(context))) {
+    if (MYSQL_SINKS.contains(connector(context))) {
       return jdbc.sink(context, usage);
     }
     return FactoryUtil.createDynamicTableSink(
