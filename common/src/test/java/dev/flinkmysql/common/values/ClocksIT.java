@@ -3,14 +3,17 @@ package dev.flinkmysql.common.values;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.flinkmysql.common.letters.Writing;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.BatchInsert;
-import dev.flinkmysql.common.write.Change;
-import dev.flinkmysql.common.write.ChangeWriter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.ReplaceRow;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
+import dev.flinkmysql.common.write.Writing;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.sql.Connection;
@@ -45,9 +48,10 @@ class ClocksIT {
         """);
     try (Connection connection = connect(db)) {
       Table table = table(connection, db);
-      ChangeWriter writer = new ChangeWriter(table, table.columns().subList(0, 2), List.of("k"));
-      writer.apply(connection, List.of(new Change(false, new Object[] {1L, 1L})));
-      writer.apply(connection, List.of(new Change(false, new Object[] {1L, 2L})));
+      TableWriter writer =
+          TableWriter.changing(table, ValueRule.CONVERTED, List.of("k"), ReplaceRow.ALWAYS);
+      writer.write(connection, batch(new InputRow(false, new Object[] {1L, 1L}, null)));
+      writer.write(connection, batch(new InputRow(false, new Object[] {1L, 2L}, null)));
     }
 
     for (String column : List.of("made", "changed", "seen")) {
@@ -98,16 +102,17 @@ class ClocksIT {
     String second = "2024-11-03 06:30:00+00:00";
     try (Connection connection = connect(db)) {
       Table table = table(connection, db);
-      ChangeWriter writer = new ChangeWriter(table, table.columns(), List.of("k"));
+      TableWriter writer =
+          TableWriter.changing(table, ValueRule.CONVERTED, List.of("k"), ReplaceRow.ALWAYS);
       for (String deleted : List.of(first, second)) {
         for (long v = 1; v <= 2; v++) {
-          writer.apply(
+          writer.write(
               connection,
-              List.of(
-                  new Change(false, new Object[] {first, v}),
-                  new Change(false, new Object[] {second, v})));
+              batch(
+                  new InputRow(false, new Object[] {first, v}, null),
+                  new InputRow(false, new Object[] {second, v}, null)));
         }
-        writer.apply(connection, List.of(new Change(true, new Object[] {deleted, null})));
+        writer.write(connection, batch(new InputRow(true, new Object[] {deleted, null}, null)));
 
         String kept = deleted.equals(first) ? second : first;
         assertThat(db.table("t")).hasRows(row(kept.replace(Times.UTC, ""), 2));
@@ -142,5 +147,9 @@ class ClocksIT {
 
   private static Table table(Connection connection, Database db) throws SQLException {
     return Table.require(connection, new TableName(db.name(), "t"));
+  }
+
+  private static Batch batch(InputRow... rows) {
+    return new Batch(List.of("k", "v"), List.of(rows));
   }
 }

@@ -2,8 +2,8 @@ package dev.flinkmysql.common.values;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.flinkmysql.common.letters.Writing;
 import dev.flinkmysql.common.write.DeadLetter;
+import dev.flinkmysql.common.write.Writing;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Query;

@@ -9,9 +9,12 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.BatchInsert;
-import dev.flinkmysql.common.write.Change;
-import dev.flinkmysql.common.write.ChangeWriter;
+import dev.flinkmysql.common.write.InputRow;
+import dev.flinkmysql.common.write.ReplaceRow;
+import dev.flinkmysql.common.write.TableWriter;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.testkit.Database;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -235,8 +238,10 @@ class EveryTypeIT {
     new BatchInsert(table.name(), table.columns(), List.of()).write(plain, nextCopy(values));
     assertThat(changed(values.keySet())).as("inserted after %s", way).isEmpty();
 
-    List<Change> upserts = nextCopy(values).stream().map(row -> new Change(false, row)).toList();
-    new ChangeWriter(table, table.columns(), List.of("copy", "id")).apply(plain, upserts);
+    List<InputRow> upserts =
+        nextCopy(values).stream().map(row -> new InputRow(false, row, null)).toList();
+    TableWriter.changing(table, ValueRule.CONVERTED, List.of("copy", "id"), ReplaceRow.ALWAYS)
+        .write(plain, new Batch(Column.names(table.columns()), upserts));
     assertThat(changed(values.keySet())).as("upserted after %s", way).isEmpty();
   }
 

@@ -3,8 +3,8 @@ package dev.flinkmysql.twopc.connector;
 import static org.apache.flink.configuration.CheckpointingOptions.ENABLE_UNALIGNED;
 
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Privilege;
-import dev.flinkmysql.common.write.ChangeWriter;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -111,7 +111,7 @@ public abstract class AbstractInsertSink
     if (target.key().isEmpty()) {
       return false;
     }
-    return new ChangeWriter(target.table(), target.columns(), target.keyNames()).needsOneWriter()
+    return !target.table().furtherKeys(target.keyNames(), Column.names(target.columns())).isEmpty()
         || (updates && target.hasTextKey() && new KeyHash(target).isConstant())
         || (updates && target.mysql().check(target.table()::refersToItself));
   }

@@ -25,7 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @FlinkMySqlTest
-class ChangeWriterIT {
+class PendingChangesIT {
   private static final List<String> COLUMNS = List.of("k", "v");
 
   private Database db;
@@ -117,7 +117,7 @@ class ChangeWriterIT {
     db.execute(
         "CREATE TABLE t (k INT PRIMARY KEY, v INT, note TEXT)",
         "INSERT INTO t VALUES (1, 1, 'kept'), (2, 2, 'gone')");
-    List<InputRow> all = LongStream.range(0, 100_002).mapToObj(ChangeWriterIT::delete).toList();
+    List<InputRow> all = LongStream.range(0, 100_002).mapToObj(PendingChangesIT::delete).toList();
 
     apply(List.of(), List.of(all, List.of(upsert(1L, 7L))));
 
@@ -186,7 +186,7 @@ class ChangeWriterIT {
         LongStream.range(10, 20).mapToObj(k -> upsert(k, k == 19 ? 2L : k + 1)).toList();
 
     List<InputRow> deletes =
-        LongStream.rangeClosed(-100_000, 1).mapToObj(ChangeWriterIT::delete).toList();
+        LongStream.rangeClosed(-100_000, 1).mapToObj(PendingChangesIT::delete).toList();
 
     apply(List.of(), List.of(deletes, List.of(upsert(2L, null)), chain));
 

@@ -1,10 +1,8 @@
-package dev.flinkmysql.common.letters;
+package dev.flinkmysql.common.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.kafka.Message;
-import dev.flinkmysql.common.write.DeadLetter;
-import dev.flinkmysql.common.write.InputRow;
 import org.junit.jupiter.api.Test;
 
 /** Batches are capped by these sizes. */

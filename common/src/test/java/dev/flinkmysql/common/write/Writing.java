@@ -1,4 +1,4 @@
-package dev.flinkmysql.common.letters;
+package dev.flinkmysql.common.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,12 +10,6 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.Literals;
-import dev.flinkmysql.common.write.Batch;
-import dev.flinkmysql.common.write.DeadLetter;
-import dev.flinkmysql.common.write.DeadLetters;
-import dev.flinkmysql.common.write.InputRow;
-import dev.flinkmysql.common.write.TableWriter;
-import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.testkit.Database;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,4 +1,4 @@
-package dev.flinkmysql.common.letters;
+package dev.flinkmysql.common.write;
 
 import static dev.flinkmysql.testkit.Row.row;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -14,9 +14,6 @@ import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TableWatch;
-import dev.flinkmysql.common.write.BatchInsert;
-import dev.flinkmysql.common.write.DeadLetter;
-import dev.flinkmysql.common.write.DeadLetters;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.sql.Connection;
@@ -29,7 +26,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 @FlinkMySqlTest
-class MessageInsertIT {
+class TableWriterIT {
   @Test
   void onlyTheRejectedRowsOfABatchAreLeftOut(Database db) throws SQLException {
     try (Writing writing =
