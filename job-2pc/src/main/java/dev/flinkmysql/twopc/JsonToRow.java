@@ -12,8 +12,6 @@ import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.common.write.InputRow;
 import dev.flinkmysql.twopc.bookkeeping.SeenColumns;
-import dev.flinkmysql.twopc.message.FieldMatcher;
-import dev.flinkmysql.twopc.message.UnknownFields;
 import dev.flinkmysql.twopc.sink.MessageMapping;
 import dev.flinkmysql.twopc.sink.Target;
 import java.sql.Connection;

@@ -2,11 +2,11 @@ package dev.flinkmysql.periodic;
 
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.FlinkDefaults;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import dev.flinkmysql.periodic.mirror.Mirror;
 import dev.flinkmysql.periodic.mirror.MirrorSink;
 import dev.flinkmysql.periodic.mirror.Repair;
 import dev.flinkmysql.periodic.options.PeriodicOptions;
+import dev.flinkmysql.periodic.rounds.RoundLog;
 import dev.flinkmysql.periodic.rounds.RoundSource;
 import dev.flinkmysql.periodic.rounds.Schedule;
 import org.apache.flink.streaming.api.datastream.DataStream;

@@ -5,12 +5,12 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.periodic.access.Servers;
-import dev.flinkmysql.periodic.bookkeeping.ForeignRows;
-import dev.flinkmysql.periodic.bookkeeping.Ownership;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.TargetState;
 import dev.flinkmysql.periodic.mirror.Mirror;
+import dev.flinkmysql.periodic.rounds.ForeignRows;
+import dev.flinkmysql.periodic.rounds.Ownership;
+import dev.flinkmysql.periodic.rounds.RoundLog;
+import dev.flinkmysql.periodic.rounds.TargetState;
+import dev.flinkmysql.periodic.tables.Servers;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.periodic.verify.Verification;
+import dev.flinkmysql.periodic.mirror.Verification;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;

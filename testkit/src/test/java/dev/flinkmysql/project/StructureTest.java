@@ -36,7 +36,7 @@ class StructureTest {
         List.of("testkit", "common", "job-periodic", "job-2pc", "job-join", "job-sql")) {
       read(ROOT.resolve(module + "/src/main/java/dev/flinkmysql"));
     }
-    assertThat(USES).containsKeys("common.rows", "sql", "testkit");
+    assertThat(USES).containsKeys("common.write", "sql", "testkit");
   }
 
   private static void read(Path sources) throws IOException {
@@ -61,8 +61,8 @@ class StructureTest {
   }
 
   @Test
-  void plainWritesKnowNothingOfKafka() {
-    assertThat(reachedFrom("common.rows")).doesNotContain("common.kafka");
+  void valuesAndConnectionsKnowNothingOfKafka() {
+    assertThat(reachedFrom("common.values")).doesNotContain("common.kafka");
   }
 
   @Test

@@ -1,4 +1,4 @@
-/** Rows that come from messages, and dead letters for those that cannot be stored. */
+/** Keeps the messages that a source rejects as dead letters. */
 @NullMarked
 package dev.flinkmysql.common.letters;
 

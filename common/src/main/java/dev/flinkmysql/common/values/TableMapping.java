@@ -1,6 +1,5 @@
 package dev.flinkmysql.common.values;
 
-import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
@@ -17,7 +16,6 @@ import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
-import org.jspecify.annotations.Nullable;
 
 /** The fields of a row of Flink SQL, each with its column in a MySQL table. */
 @Internal
@@ -78,14 +76,5 @@ public record TableMapping(TableName table, List<ColumnMapping> columns) impleme
       row.setField(i, columns.get(i).read(result, i + 1));
     }
     return row;
-  }
-
-  /** The converted values to store for a row, which share nothing with it that can change. */
-  public @Nullable Object[] write(RowData row) throws BadRecord {
-    @Nullable Object[] values = new Object[columns.size()];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = columns.get(i).write(row, i);
-    }
-    return values;
   }
 }

@@ -1,4 +1,4 @@
-/** Plain writes: inserting rows, applying changes, and replacing a table. */
+/** Every write of rows: appends, upserts, changes, dead letters, and replacing a table. */
 @NullMarked
 package dev.flinkmysql.common.write;
 

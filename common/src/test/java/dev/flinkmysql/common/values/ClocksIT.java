@@ -133,7 +133,9 @@ class ClocksIT {
       Table table = table(connection, db);
       TableMapping mapping = TableMapping.of(table, type, SHANGHAI);
       new BatchInsert(table.name(), table.columns(), List.of())
-          .write(connection, Collections.singletonList(mapping.write(two)));
+          .write(
+              connection,
+              Collections.singletonList(new Object[] {mapping.columns().get(0).write(two, 0)}));
 
       assertThat(db.table("t")).hasRows(row("2026-01-01 18:00:00.000"));
       assertThat(Sql.query(connection, mapping.query(List.of()), mapping::read))

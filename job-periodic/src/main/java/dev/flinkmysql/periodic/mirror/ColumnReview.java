@@ -1,20 +1,20 @@
 package dev.flinkmysql.periodic.mirror;
 
-import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.COPY;
-import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.EXCLUDE;
-import static dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision.UNDECIDED;
+import static dev.flinkmysql.periodic.rounds.ColumnLog.Decision.COPY;
+import static dev.flinkmysql.periodic.rounds.ColumnLog.Decision.EXCLUDE;
+import static dev.flinkmysql.periodic.rounds.ColumnLog.Decision.UNDECIDED;
 
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.periodic.access.Endpoint;
-import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.bookkeeping.ColumnLog;
-import dev.flinkmysql.periodic.bookkeeping.ColumnLog.Decision;
-import dev.flinkmysql.periodic.bookkeeping.ColumnLog.Entry;
-import dev.flinkmysql.periodic.schema.Definitions;
-import dev.flinkmysql.periodic.schema.Layout;
-import dev.flinkmysql.periodic.schema.Selection;
+import dev.flinkmysql.periodic.rounds.ColumnLog;
+import dev.flinkmysql.periodic.rounds.ColumnLog.Decision;
+import dev.flinkmysql.periodic.rounds.ColumnLog.Entry;
+import dev.flinkmysql.periodic.tables.Definitions;
+import dev.flinkmysql.periodic.tables.Endpoint;
+import dev.flinkmysql.periodic.tables.Endpoints;
+import dev.flinkmysql.periodic.tables.Layout;
+import dev.flinkmysql.periodic.tables.Selection;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -23,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import org.apache.flink.annotation.Internal;
 
 /**
  * Finds the columns that may hold excluded values under another name. Exclusions go by name, and
@@ -40,8 +39,7 @@ import org.apache.flink.annotation.Internal;
  *       undecided. A view finds its columns by name, and MySQL hides which tables it reads.
  * </ol>
  */
-@Internal
-public final class ColumnReview {
+final class ColumnReview {
   private final Mirror mirror;
   private final Selection.Matches matches;
   private final ColumnLog log;
@@ -60,7 +58,7 @@ public final class ColumnReview {
    *
    * @param copiedSoFar gives the names of the columns that earlier rounds have copied to a target
    */
-  public ColumnReview(
+  ColumnReview(
       Mirror mirror,
       Endpoints endpoints,
       Selection.Matches matches,
@@ -97,7 +95,7 @@ public final class ColumnReview {
   }
 
   /** The columns for which the table waits. */
-  public List<String> undecided(TableName source) {
+  List<String> undecided(TableName source) {
     return entriesOf(source).stream()
         .filter(entry -> entry.decision() == UNDECIDED && !excludes(source, entry.column()))
         .map(Entry::column)
@@ -123,7 +121,7 @@ public final class ColumnReview {
   }
 
   /** The layouts that must be unchanged when the table is read. A view may read any table. */
-  public List<Layout> assumedFor(Table source) {
+  List<Layout> assumedFor(Table source) {
     return guarded.stream()
         .filter(layout -> Definitions.isView(source) || layout.table().equals(source.name()))
         .toList();

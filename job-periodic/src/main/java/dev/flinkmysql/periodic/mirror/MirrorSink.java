@@ -1,12 +1,12 @@
 package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.periodic.access.Endpoint;
-import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.access.Servers;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog.Writes;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.rounds.RoundLog;
+import dev.flinkmysql.periodic.rounds.RoundLog.Writes;
+import dev.flinkmysql.periodic.tables.Endpoint;
+import dev.flinkmysql.periodic.tables.Endpoints;
+import dev.flinkmysql.periodic.tables.Servers;
+import dev.flinkmysql.periodic.tables.TablePair;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.TaskInfo;

@@ -6,7 +6,7 @@ import org.apache.flink.annotation.Internal;
  * One page of repairs to one table. Flink carries pages, not rows, so its cost per record does not
  * count. Public, so that Flink serializes it as a POJO.
  *
- * @param tables a serialized {@link dev.flinkmysql.periodic.schema.TablePair}
+ * @param tables a serialized {@link dev.flinkmysql.periodic.tables.TablePair}
  * @param rows in the layout of {@link SourceRows}, or the values of each key to delete
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared; a List would need Kryo.

@@ -1,4 +1,4 @@
-/** Finds where a target differs from its source, and the Sink that puts it right. */
+/** Finds where a target differs from its source. The Sink repairs that, and verify reports it. */
 @NullMarked
 package dev.flinkmysql.periodic.mirror;
 

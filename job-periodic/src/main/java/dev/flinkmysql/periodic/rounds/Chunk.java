@@ -1,7 +1,7 @@
 package dev.flinkmysql.periodic.rounds;
 
-import dev.flinkmysql.periodic.access.KeyRange;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.periodic.tables.TablePair;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;
 

@@ -1,11 +1,11 @@
 package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.mysql.Sql;
-import dev.flinkmysql.periodic.access.Endpoint;
-import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.KeyRange;
-import dev.flinkmysql.periodic.access.TableKey;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.tables.Endpoint;
+import dev.flinkmysql.periodic.tables.Key;
+import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.periodic.tables.TableKey;
+import dev.flinkmysql.periodic.tables.TablePair;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -1,9 +1,9 @@
 package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.state.VersionedFormat;
-import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.KeyRange;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.tables.Key;
+import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.periodic.tables.TablePair;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.Fatal;
-import dev.flinkmysql.periodic.access.Endpoints;
 import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
+import dev.flinkmysql.periodic.tables.Endpoints;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;

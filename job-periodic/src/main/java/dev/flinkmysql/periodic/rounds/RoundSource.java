@@ -2,8 +2,7 @@ package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.launch.FlinkDefaults;
-import dev.flinkmysql.periodic.access.Servers;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
+import dev.flinkmysql.periodic.tables.Servers;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.ExecutionConfig;

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;

@@ -2,9 +2,8 @@ package dev.flinkmysql.periodic.rounds;
 
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TargetLocks;
-import dev.flinkmysql.periodic.access.Endpoints;
-import dev.flinkmysql.periodic.bookkeeping.RoundLog;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.tables.Endpoints;
+import dev.flinkmysql.periodic.tables.TablePair;
 import java.io.Serializable;
 import java.util.List;
 import java.util.function.Consumer;

@@ -1,7 +1,7 @@
 package dev.flinkmysql.periodic.rounds;
 
-import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.KeyRange;
+import dev.flinkmysql.periodic.tables.Key;
+import dev.flinkmysql.periodic.tables.KeyRange;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;

@@ -1,4 +1,4 @@
-/** The Source: reads tables round after round, in parallel chunks. */
+/** The Source, which reads tables round after round, and the bookkeeping of its targets. */
 @NullMarked
 package dev.flinkmysql.periodic.rounds;
 

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.periodic.access.Key;
-import dev.flinkmysql.periodic.access.KeyRange;
-import dev.flinkmysql.periodic.schema.SourceTable;
-import dev.flinkmysql.periodic.schema.TablePair;
+import dev.flinkmysql.periodic.tables.Key;
+import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.periodic.tables.SourceTable;
+import dev.flinkmysql.periodic.tables.TablePair;
 import java.io.IOException;
 import java.util.List;
 import net.jqwik.api.Arbitraries;

@@ -2,7 +2,7 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.launch.Outage;
-import dev.flinkmysql.sql.write.UnknownWriteOutcome;
+import dev.flinkmysql.sql.tables.UnknownWriteOutcome;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,7 +3,7 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
-import dev.flinkmysql.sql.write.JdbcInsertSink;
+import dev.flinkmysql.sql.tables.JdbcInsertSink;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;

@@ -1,7 +1,6 @@
 package dev.flinkmysql.sql.tables;
 
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.sql.write.JdbcInsertSink;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
 import java.util.HashMap;
 import java.util.HashSet;

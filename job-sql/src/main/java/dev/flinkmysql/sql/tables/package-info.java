@@ -1,4 +1,4 @@
-/** How Flink finds a table: the catalog, and the factory that checks it against MySQL. */
+/** MySQL tables in Flink SQL: the catalog, the factory, the scan and the direct writes. */
 @NullMarked
 package dev.flinkmysql.sql.tables;
 

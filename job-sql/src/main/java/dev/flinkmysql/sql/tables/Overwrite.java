@@ -1,0 +1,91 @@
+package dev.flinkmysql.sql.tables;
+
+import dev.flinkmysql.common.BadRecord;
+import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.write.Replacement;
+import dev.flinkmysql.common.write.ReplacingWriter;
+import dev.flinkmysql.common.write.ValueRule;
+import dev.flinkmysql.twopc.connector.InsertTarget;
+import java.util.Optional;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
+import org.apache.flink.table.data.RowData;
+
+/**
+ * INSERT OVERWRITE: one subtask streams the result into a {@link ReplacingWriter}, and commits that
+ * at the end of the input. It is an operator, as a sink cannot report its counts with the job's
+ * result.
+ */
+final class Overwrite extends AbstractStreamOperator<Void>
+    implements OneInputStreamOperator<RowData, Void>, BoundedOneInput {
+  private static final long serialVersionUID = 1L;
+
+  private final InsertTarget target;
+  private transient ReplacingWriter writer;
+
+  @SuppressWarnings("NullAway.Init") // Flink calls open first.
+  private Overwrite(InsertTarget target) {
+    this.target = target;
+  }
+
+  static DataStreamSinkProvider provider(InsertTarget target) {
+    return new DataStreamSinkProvider() {
+      @Override
+      public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> in) {
+        return in.transform("Overwrite " + target.table().name(), Types.VOID, new Overwrite(target))
+            .forceNonParallel()
+            .sinkTo(new DiscardingSink<>())
+            .setParallelism(1);
+      }
+
+      @Override
+      public Optional<Integer> getParallelism() {
+        return Optional.of(1);
+      }
+    };
+  }
+
+  @Override
+  public void open() {
+    writer =
+        new ReplacingWriter(
+            target.mysql(),
+            getMetricGroup().counter("retries"),
+            target.table().name(),
+            Column.names(target.columns()),
+            ValueRule.SQL::convert);
+  }
+
+  @Override
+  public void processElement(StreamRecord<RowData> record) {
+    try {
+      writer.add(target.values(record.getValue()));
+    } catch (BadRecord bad) {
+      throw writer.rejected(bad.reason());
+    }
+  }
+
+  @Override
+  public void endInput() {
+    Replacement.Counts counts = writer.commit((connection, staged) -> staged.apply());
+    getRuntimeContext().getLongCounter("rowsWritten").add(counts.written());
+    getRuntimeContext().getLongCounter("rowsDeleted").add(counts.deleted());
+  }
+
+  @Override
+  public void close() throws Exception {
+    // Flink also closes an operator that it has not opened.
+    if (writer != null) {
+      writer.close();
+    }
+    super.close();
+  }
+}
