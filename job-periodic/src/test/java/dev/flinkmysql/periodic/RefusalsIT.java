@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.util.List;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -48,6 +49,18 @@ class RefusalsIT {
     db.grant("TRIGGER").execute("CREATE TABLE user_copy LIKE user", change);
 
     assertRefusedUntilCured(cause);
+  }
+
+  @Test
+  void aMissingPrivilegeOnTheBookkeepingDoesNotMakeTheTargetForeign(Database db, Flink flink) {
+    Scenario scenario = Scenario.create(db).addUsers(1, 3);
+    flink.start(scenario.mirror("--rounds=1")).awaitFinished();
+    db.execute("REVOKE DELETE ON * FROM " + db.username());
+    db.grant("DELETE", "user_copy");
+
+    assertThat(refusal(scenario.mirrorArgs()))
+        .contains("GRANT DELETE")
+        .doesNotContain("foreign-rows");
   }
 
   @Test

@@ -9,6 +9,7 @@ import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_TRANS_CACHE_FULL;
 
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
 import dev.flinkmysql.common.Fatal;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.util.List;
@@ -124,6 +125,10 @@ public final class SqlErrors {
     // the program has asked for a column that the result does not have.
     boolean brokenOff =
         e.getErrorCode() == 0 && !isFaultOfRow(e) && !NO_SUCH_COLUMN.equals(e.getSQLState());
+    if (isTransient(e) && isTooLarge(e) && !acceptsWrites(mysql)) {
+      String left = "MySQL at %s has left its group: %s".formatted(mysql, e.getMessage());
+      return new IllegalStateException(left, new SQLTransientException(left));
+    }
     if ((isTransient(e) && !isTooLarge(e)) || brokenOff) {
       return new IllegalStateException(explain(e, mysql), e);
     }
@@ -167,6 +172,15 @@ public final class SqlErrors {
     }
     return "Cannot reach MySQL at %s: %s.%nCheck the URL, and that the server is running."
         .formatted(mysql, rootMessage(e));
+  }
+
+  /** A member that leaves its group becomes read-only, or shuts down. */
+  private static boolean acceptsWrites(MySql mysql) {
+    try (Connection connection = mysql.connect()) {
+      return !Sql.query(connection, "SELECT @@read_only", row -> row.getBoolean(1)).get(0);
+    } catch (SQLException unreachable) {
+      return false;
+    }
   }
 
   private static boolean hasState(SQLException e, List<String> classes) {

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.io.IOException;
@@ -27,6 +29,17 @@ class MySqlIT {
   @BeforeEach
   void createTable(Database db) {
     this.db = db.execute("CREATE TABLE t (word VARCHAR(2), at TIMESTAMP)").grant("SELECT", "t");
+  }
+
+  @Test
+  void aRefusedCommitIsAnOutageIfTheServerNoLongerAcceptsWrites(Database db) {
+    MySql mysql = MySql.of(db.grant("SELECT").url(), db.username(), db.password());
+    SQLException refused = new SQLException("Error on observer", "HY000", 3100);
+    assertThat(SqlErrors.failure(refused, mysql)).isInstanceOf(Fatal.class);
+
+    db.setGlobal("read_only", "ON");
+
+    assertThat(Outage.caused(SqlErrors.failure(refused, mysql))).isTrue();
   }
 
   @Test

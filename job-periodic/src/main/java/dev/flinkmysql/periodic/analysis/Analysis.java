@@ -163,7 +163,7 @@ public final class Analysis {
             .utc()
             .check(
                 connection -> {
-                  RoundLog.check(connection, servers.target(), targetName);
+                  RoundLog.check(connection, targetName);
                   return RoundLog.open(connection, targetName);
                 });
     Objects.requireNonNull(source, "The results must come from read of this Analysis")

@@ -63,8 +63,8 @@ final class MirrorCheck {
     }
     TableName anchor = mirror.targetOf(names.get(0));
     Snapshot now = new Snapshot(matches);
-    causes.check(
-        () -> now.entries = lockedTarget.check(c -> RoundLog.check(c, servers.target(), anchor)));
+    causes.check(() -> lockedTarget.run(c -> RoundLog.check(c, anchor)));
+    now.entries = lockedTarget.call(c -> RoundLog.peek(c, servers.target(), anchor));
     List<TargetCheck> checks = new ArrayList<>();
     for (Table table : matches.tables()) {
       causes.check(() -> checks.add(now.check(table, /* beforeStart= */ true)));

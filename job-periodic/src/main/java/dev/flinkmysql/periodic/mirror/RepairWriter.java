@@ -134,6 +134,7 @@ final class RepairWriter implements AutoCloseable {
 
   private Writes replace(Connection connection, long attempt, Replacement staged)
       throws SQLException {
+    lockCheckedTarget(connection);
     // The hash does not cover the target's own columns, so the target is written in strict mode.
     Sql.execute(connection, "SET sql_mode = CONCAT('STRICT_ALL_TABLES,', @@sql_mode)");
     Replacement.Counts counts = target.write(connection, List.of(), staged::apply);
@@ -165,12 +166,7 @@ final class RepairWriter implements AutoCloseable {
         .server()
         .transaction(
             connection -> {
-              Table now = writer.watch().current(connection);
-              if (!now.columns().equals(tables.target().columns())
-                  || !now.uniqueKeys().equals(tables.target().uniqueKeys())) {
-                throw Endpoint.stop(
-                    name + " was altered while it was written.", "Finish altering it");
-              }
+              lockCheckedTarget(connection);
               long deleted = 0;
               for (List<Key> some : TableKey.inGroups(gone)) {
                 deleted +=
@@ -185,6 +181,15 @@ final class RepairWriter implements AutoCloseable {
               }
               return sink.log().admit(connection, attempt, name, new Writes(rows.size(), deleted));
             });
+  }
+
+  /** The round has checked one definition, and another table may have taken its name since. */
+  private void lockCheckedTarget(Connection connection) throws SQLException {
+    Table now = writer.watch().current(connection);
+    if (!now.columns().equals(tables.target().columns())
+        || !now.uniqueKeys().equals(tables.target().uniqueKeys())) {
+      throw Endpoint.stop(now.name() + " was altered while it was written.", "Finish altering it");
+    }
   }
 
   private void store(Connection connection, List<byte[][]> rows) throws SQLException {

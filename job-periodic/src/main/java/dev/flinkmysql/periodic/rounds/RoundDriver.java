@@ -238,11 +238,15 @@ final class RoundDriver {
         try {
           planner.plan(
               pair,
-              (range, changedSince, rows) ->
+              (range, changedSince, rows) -> {
+                // A table that has failed may have been replaced, so its target must keep its rows.
+                if (!failures.containsKey(pair)) {
                   dispatcher.assign(
                       new Chunk(number, chunksSent++, pair, range, changedSince),
                       report -> chunkDone(pair, report, metered ? rows : 0),
-                      whileWaiting));
+                      whileWaiting);
+                }
+              });
         } catch (Fatal e) {
           failures.putIfAbsent(pair, new Failure(String.valueOf(e.getMessage()), true));
         }

@@ -9,6 +9,7 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.Literals;
+import dev.flinkmysql.periodic.tables.Definitions;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Servers;
 import dev.flinkmysql.periodic.tables.TablePair;
@@ -102,11 +103,19 @@ public record RoundLog(TableName anchor, boolean format2) implements Serializabl
     }
   }
 
-  /** Refuses an account that could not use the table, and returns its entries. Changes nothing. */
-  public static Map<TableName, Entry> check(
+  /** Refuses an account that could not use the table. Changes nothing. */
+  public static void check(Connection connection, TableName anchor) throws SQLException {
+    Ownership.requirePrivileges(connection, anchor.sibling(TABLE));
+  }
+
+  /** The entries before the table is opened. There are none if it is missing or may not be read. */
+  public static Map<TableName, Entry> peek(
       Connection connection, Servers.Pinned server, TableName anchor) throws SQLException {
-    boolean exists = Ownership.requirePrivileges(connection, anchor.sibling(TABLE));
-    return exists ? new RoundLog(anchor, false).entries(connection, server) : Map.of();
+    TableName table = anchor.sibling(TABLE);
+    return Table.find(connection, table).isEmpty()
+            || Definitions.isDenied(connection, "SELECT * FROM " + table.sql())
+        ? Map.of()
+        : new RoundLog(anchor, false).entries(connection, server);
   }
 
   /** Creates the table, or brings it to format 2. Without ALTER, format 1 is used as it is. */
