@@ -35,6 +35,8 @@ final class JsonToRow implements MessageMapping {
    */
   private final Set<String> known;
 
+  private final List<String> firstColumns;
+
   private final boolean takesNewColumns;
   private final @Nullable String offsetColumn;
   private final @Nullable EpochUnit epochUnit;
@@ -47,7 +49,8 @@ final class JsonToRow implements MessageMapping {
   private transient @Nullable List<Object> matched;
 
   JsonToRow(Target target, SinkOptions options) {
-    known = new LinkedHashSet<>(Column.names(target.columns()));
+    firstColumns = Column.names(target.columns());
+    known = new LinkedHashSet<>(firstColumns);
     takesNewColumns = options.columns().isEmpty();
     offsetColumn =
         options.offsetColumn() == null ? null : target.column(options.offsetColumn()).name();
@@ -104,7 +107,9 @@ final class JsonToRow implements MessageMapping {
     Stream<String> added =
         Column.names(definition.writableColumns()).stream()
             .filter(name -> takesNewColumns && known.stream().noneMatch(name::equalsIgnoreCase));
-    return Stream.concat(known.stream(), added).toList();
+    // The batches of one transaction must have their columns in the same order.
+    Stream<String> later = Stream.concat(known.stream().skip(firstColumns.size()), added);
+    return Stream.concat(firstColumns.stream(), later.sorted()).toList();
   }
 
   private Object[] values(

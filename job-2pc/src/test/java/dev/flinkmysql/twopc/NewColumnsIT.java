@@ -147,6 +147,21 @@ class NewColumnsIT {
   }
 
   @Test
+  void newColumnsKeepTheirValuesWhenTheBatchesOfACheckpointAreMerged(Flink flink) {
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (id)");
+    RunningJob job =
+        table.start(flink.job().manualCheckpoints().parallelism(1), "--sink.mode=upsert");
+    db.execute("ALTER TABLE t ADD x INT, ADD y INT");
+
+    topic.send(12_000, i -> "{\"id\": %s, \"y\": 7}".formatted(i));
+    OneTable.awaitRead(job, 12_000);
+    job.stopWithSavepoint();
+
+    assertThat(db.query("SELECT x, y, COUNT(*) FROM t GROUP BY x, y"))
+        .hasRows(row(null, 7, 12_000));
+  }
+
+  @Test
   void anUpsertResetsOnlyColumnsForWhichItHasEverSeenAField() {
     db.execute("ALTER TABLE t ADD PRIMARY KEY (id)");
     topic.send("{\"id\": 1, \"amount\": 5}");

@@ -83,7 +83,7 @@ public abstract class BufferedSinkWriter<T> implements SinkWriter<T> {
     Output output = outputs.get(Math.floorMod(group, outputs.size()));
     makeRoom(output, row.bytes());
     output.buffer.add(row);
-    if (++output.rowsAdded >= maxRows && !hasRejectedUpserts) {
+    if (!row.delete() && ++output.rowsAdded >= maxRows && !hasRejectedUpserts) {
       send(output);
     }
   }

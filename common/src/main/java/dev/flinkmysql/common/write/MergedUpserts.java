@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.apache.flink.util.Preconditions;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +37,12 @@ final class MergedUpserts {
     counters = positions(rule::isCounter).toArray();
   }
 
-  void add(@Nullable Object[] row) {
+  void addAll(List<Column> ofRows, List<@Nullable Object[]> more) {
+    Preconditions.checkState(ofRows.equals(columns), "The columns have changed between batches");
+    more.forEach(this::add);
+  }
+
+  private void add(@Nullable Object[] row) {
     Object identity = RowKey.identity(key.positions(), row);
     Integer place = places.get(identity);
     @Nullable Object[] earlier = place == null ? null : rows.get(place);

@@ -1,12 +1,12 @@
 package dev.flinkmysql.common.write;
 
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gathers rows and dead letters in bounded memory. With a key, it keeps only the last change of
@@ -27,6 +27,11 @@ public final class RowBuffer {
   private final int batchRows;
   private final long batchBytes;
   private final Map<Object, InputRow> lastOfEachKey = new LinkedHashMap<>();
+
+  /** The deletes that {@link #drainExceptRecentDeletes} has kept. They are older than the rest. */
+  private final Map<Object, InputRow> heldDeletes = new LinkedHashMap<>();
+
+  private long heldBytes;
   private List<InputRow> rows = new ArrayList<>();
   private List<DeadLetter> letters = new ArrayList<>();
   private long bytes;
@@ -44,21 +49,21 @@ public final class RowBuffer {
   /** If this is false, drain the buffer first. Without a key, it then never exceeds one batch. */
   public boolean hasRoomFor(long moreBytes) {
     if (!key.isEmpty()) {
-      return bytes + moreBytes + overhead(columns.size()) * lastOfEachKey.size() <= HEAP_BYTES;
+      return heldBytes + bytes + moreBytes <= HEAP_BYTES;
     }
     return bytes + moreBytes <= batchBytes && rows.size() + letters.size() < batchRows;
   }
 
   public void add(InputRow row) {
-    bytes += row.bytes();
     if (key.isEmpty()) {
+      bytes += row.bytes();
       rows.add(row);
       return;
     }
     Object identity = RowKey.identity(key, row.values());
-    InputRow replaced = lastOfEachKey.remove(identity);
+    heldBytes -= heap(heldDeletes.remove(identity));
+    bytes += heap(row) - heap(lastOfEachKey.remove(identity));
     lastOfEachKey.put(identity, row);
-    bytes -= replaced == null ? 0 : replaced.bytes();
   }
 
   public void add(DeadLetter letter) {
@@ -68,9 +73,22 @@ public final class RowBuffer {
 
   /** Empties the buffer. Returns no batch if it was empty. */
   public List<Batch> drain() {
+    return drain(heldDeletes.size());
+  }
+
+  private List<Batch> drain(int oldestDeletes) {
+    List<InputRow> leaving = new ArrayList<>();
+    for (Iterator<InputRow> held = heldDeletes.values().iterator();
+        leaving.size() < oldestDeletes; ) {
+      InputRow delete = held.next();
+      held.remove();
+      heldBytes -= heap(delete);
+      leaving.add(delete);
+    }
+    leaving.addAll(lastOfEachKey.values());
     List<Batch> batches = new ArrayList<>();
     bytes = 0;
-    for (InputRow row : lastOfEachKey.values()) {
+    for (InputRow row : leaving) {
       if (bytes + row.bytes() > batchBytes || rows.size() == batchRows) {
         endBatch(batches);
       }
@@ -88,14 +106,24 @@ public final class RowBuffer {
    * now.
    */
   public List<Batch> drainExceptRecentDeletes() {
-    List<InputRow> deletes = lastOfEachKey.values().stream().filter(InputRow::delete).toList();
-    long heap = deletes.stream().mapToLong(row -> row.bytes() + overhead(columns.size())).sum();
-    int leaving = heap > HEAP_BYTES / 2 ? deletes.size() / 2 : 0;
-    Set<InputRow> staying = new LinkedHashSet<>(deletes.subList(leaving, deletes.size()));
-    lastOfEachKey.values().removeIf(staying::contains);
-    List<Batch> batches = drain();
-    staying.forEach(this::add);
-    return batches;
+    lastOfEachKey.forEach(
+        (identity, row) -> {
+          if (row.delete()) {
+            heldDeletes.put(identity, row);
+            heldBytes += heap(row);
+          }
+        });
+    lastOfEachKey.values().removeIf(InputRow::delete);
+    return drain(heldBytes > HEAP_BYTES / 2 ? (heldDeletes.size() + 1) / 2 : 0);
+  }
+
+  /** A delete has values only in its key. Each other column takes 4 bytes, and not 16. */
+  private long heap(@Nullable InputRow row) {
+    if (row == null) {
+      return 0;
+    }
+    int values = row.delete() ? key.size() : columns.size();
+    return row.bytes() + overhead(values) - 12L * (columns.size() - values);
   }
 
   /** Roughly what the Java objects of a row take in a map, beyond {@link InputRow#bytes}. */

@@ -50,7 +50,7 @@ public record TableWriter(
   /** Batches that are read one at a time, and can be read again. */
   @FunctionalInterface
   public interface Batches {
-    /** The definition holds until the transaction ends. */
+    /** The definition holds until the transaction ends. All batches must have the same columns. */
     Batch read(int index, Table definition) throws SQLException;
   }
 
@@ -168,7 +168,7 @@ public record TableWriter(
       if (mergeBy != null && upserts.key() != null) {
         merged =
             merged != null ? merged : new MergedUpserts(upserts.columns(), upserts.key(), mergeBy);
-        rows.forEach(merged::add);
+        merged.addAll(upserts.columns(), rows);
         rows = last || merged.isFull() ? merged.drain() : List.of();
       } else if (deadLetters != null) {
         rejections =

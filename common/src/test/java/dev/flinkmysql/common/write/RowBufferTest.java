@@ -3,9 +3,11 @@ package dev.flinkmysql.common.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
@@ -45,6 +47,25 @@ class RowBufferTest {
       buffer.add(new InputRow(false, new Object[] {null, large}, null));
     }
     assertThat(buffer.hasRoomFor(large.length)).isFalse();
+  }
+
+  @Test
+  void manyDeletesOfAWideTableAreHeldUntilTheirKeysComeBack() {
+    List<String> columns = IntStream.range(0, 30).mapToObj(i -> "c" + i).toList();
+    RowBuffer buffer = new RowBuffer(columns, List.of("c0"), 100, 10_000);
+    long deletes = RowBuffer.HEAP_BYTES / 1_000;
+    for (long key = 0; key < deletes; key++) {
+      buffer.add(new InputRow(true, Arrays.copyOf(new Object[] {key}, 30), null));
+      assertThat(buffer.drainExceptRecentDeletes()).isEmpty();
+    }
+    buffer.add(new InputRow(false, Arrays.copyOf(new Object[] {0L}, 30), null));
+
+    assertThat(
+            buffer.drain().stream()
+                .flatMap(batch -> batch.rows().stream())
+                .filter(InputRow::delete)
+                .count())
+        .isEqualTo(deletes - 1);
   }
 
   private static Map<String, Object> table(List<InputRow> changes) {

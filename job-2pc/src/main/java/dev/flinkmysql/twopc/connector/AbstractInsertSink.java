@@ -113,7 +113,14 @@ public abstract class AbstractInsertSink
     }
     return !target.table().furtherKeys(target.keyNames(), Column.names(target.columns())).isEmpty()
         || (updates && target.hasTextKey() && new KeyHash(target).isConstant())
-        || (updates && target.mysql().check(target.table()::refersToItself));
+        || (updates
+            && (hasStableIds() || target.hasTextKey())
+            && target.mysql().check(target.table()::refersToItself));
+  }
+
+  /** Whether the job's graph may differ from that of a savepoint. See {@link PartitionedByKey}. */
+  protected boolean hasStableIds() {
+    return false;
   }
 
   /** The sink's parallelism. Where it differs from the input's, Flink shuffles by key. */
@@ -124,7 +131,7 @@ public abstract class AbstractInsertSink
   /** Partitions a changelog by MySQL's equality of keys, where that differs from Flink's. */
   protected final SinkRuntimeProvider partitioned(ExactlyOnceProvider sink) {
     return needsPartitioning(sink)
-        ? new PartitionedByKey(sink, new KeyHash(target), sink.getParallelism())
+        ? new PartitionedByKey(sink, new KeyHash(target), sink.getParallelism(), hasStableIds())
         : sink;
   }
 
@@ -133,7 +140,7 @@ public abstract class AbstractInsertSink
     DataStreamSinkProvider end =
         (context, rows) -> rows.sinkTo(sink.createSink()).name(asSummaryString());
     return needsPartitioning(sink)
-        ? new PartitionedByKey(end, new KeyHash(target), sink.getParallelism())
+        ? new PartitionedByKey(end, new KeyHash(target), sink.getParallelism(), hasStableIds())
         : sink;
   }
 

@@ -11,27 +11,29 @@ import org.apache.flink.table.data.RowData;
  * Sends keys that MySQL takes for equal to the same subtask of a sink. When alice is renamed to
  * ALICE, the old row must be deleted before the new one fits, and only a writer that gets both
  * changes can see to that. Each key's changes come from one subtask, so they keep their order.
+ *
+ * @param stableIds whether the program gives ids to its operators. If not, Flink derives them from
+ *     the job's graph, and a savepoint opens only while the same operators are chained.
  */
-record PartitionedByKey(DataStreamSinkProvider sink, KeyHash hash, Optional<Integer> writers)
+record PartitionedByKey(
+    DataStreamSinkProvider sink, KeyHash hash, Optional<Integer> writers, boolean stableIds)
     implements DataStreamSinkProvider {
 
   @Override
   public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> rows) {
-    DataStream<RowData> partitioned =
-        keepMaterializerId(rows).partitionCustom((key, subtasks) -> key % subtasks, hash);
-    DataStreamSink<?> end = sink.consumeDataStream(context, partitioned);
+    boolean afterMaterializer = rows.getTransformation().getName().startsWith("SinkMaterializer");
+    boolean keepsOneWriter = afterMaterializer && !stableIds;
+    if (keepsOneWriter) {
+      // Older savepoints have one materializer, with the writer chained to it.
+      rows.getTransformation().setParallelism(1);
+    }
+    if (keepsOneWriter || writers.orElse(rows.getParallelism()) == 1) {
+      return sink.consumeDataStream(context, rows).setParallelism(1);
+    }
+    DataStreamSink<?> end =
+        sink.consumeDataStream(context, rows.partitionCustom((key, count) -> key % count, hash));
     writers.ifPresent(end::setParallelism);
     return end;
-  }
-
-  /**
-   * Flink derives the id of its upsert materializer from whether an operator is chained to it. In
-   * older savepoints the writer is, so an operator that does nothing takes the writer's place.
-   */
-  private static DataStream<RowData> keepMaterializerId(DataStream<RowData> rows) {
-    return rows.getTransformation().getName().startsWith("SinkMaterializer")
-        ? rows.map(row -> row, rows.getType()).setParallelism(rows.getParallelism())
-        : rows;
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.flinkmysql.twopc.sink;
 import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.values.Literals;
 import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.common.write.InputRow;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +57,29 @@ record OlderBatches(Target target, ValueRule rule) {
       BitSet.valueOf((byte[]) Objects.requireNonNull(value(in))).stream()
           .forEach(i -> rows.set(i, new InputRow(true, rows.get(i).values(), null)));
     }
-    return new Batch(names, rows, letters);
+    return withoutUnusedColumns(new Batch(names, rows, letters));
+  }
+
+  /** A column that the table has lost is not waited for if no row has a value for it. */
+  private Batch withoutUnusedColumns(Batch batch) {
+    List<Integer> used =
+        IntStream.range(0, batch.columns().size())
+            .filter(
+                i ->
+                    batch.rows().isEmpty()
+                        || target.table().column(batch.columns().get(i)).isPresent()
+                        || batch.rows().stream()
+                            .anyMatch(row -> !Literals.DEFAULT.equals(row.values()[i])))
+            .boxed()
+            .toList();
+    batch
+        .rows()
+        .replaceAll(
+            row ->
+                new InputRow(
+                    row.delete(), used.stream().map(i -> row.values()[i]).toArray(), row.origin()));
+    return new Batch(
+        used.stream().map(batch.columns()::get).toList(), batch.rows(), batch.letters());
   }
 
   /**

@@ -81,7 +81,7 @@ class MySql2pcIT {
   /** One writer gives the job graph that a text key had before it was written in parallel. */
   @Test
   @Tag(Tags.FAULTS)
-  void theStateOfOneWriterAndItsMaterializerIsRestoredOnSeveral(Flink flink) {
+  void theStateOfOneWriterAndItsMaterializerIsRestored(Flink flink) {
     db.grant("SELECT, INSERT, UPDATE, DELETE, CREATE");
     // The table's key is not the query's, so Flink keeps each key's rows in a materializer.
     String insert =
@@ -97,7 +97,7 @@ class MySql2pcIT {
 
     assertThat(db.query("SELECT GROUP_CONCAT(word, n ORDER BY word) FROM rare"))
         .eventuallyHasRows(row("a2,b2,c2,d2,e2,f2"));
-    assertThat(db.count("sink_writers")).isEqualTo(2);
+    assertThat(db.count("sink_writers")).isOne();
   }
 
   private void attach(StreamExecutionEnvironment env, String insert) {

@@ -105,12 +105,15 @@ class BatchCodecTest {
   }
 
   @Test
-  void aTimestampOfFormat1IsInUtc() throws IOException, BadRecord {
+  void aTimestampOfFormat1IsInUtcAndALostColumnWithNoValueIsLeftOut()
+      throws IOException, BadRecord {
     DataOutputSerializer out = new DataOutputSerializer(64);
     out.writeInt(1);
-    out.writeInt(1);
+    out.writeInt(2);
+    out.writeUTF("gone");
     out.writeUTF("at");
     out.writeInt(1);
+    out.writeByte(1);
     out.writeByte(5);
     out.writeInt(16);
     out.write("2026-01-02 03:04".getBytes(UTF_8));
@@ -120,8 +123,10 @@ class BatchCodecTest {
     out.writeByte(0);
     out.writeInt(0);
 
-    Object value =
-        BatchCodec.decode(out.getCopyOfBuffer(), OLDER).records().rows().get(0).values()[0];
+    Batch batch = BatchCodec.decode(out.getCopyOfBuffer(), OLDER).records();
+
+    assertThat(batch.columns()).containsExactly("at");
+    Object value = batch.rows().get(0).values()[0];
 
     assertThat(value).as("never to be rounded").isInstanceOf(JsonValue.class);
     assertThat(ColumnValues.convert(AT, value))

@@ -168,7 +168,8 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       commit(connection);
     } catch (SQLException e) {
       // A commit that MySQL refuses for its size stores nothing, so the next run may repeat it.
-      if (created && SqlErrors.isTooLarge(e)) {
+      // Group Replication's error can also mean a failover, after which the rows may be stored.
+      if (created && SqlErrors.isTooLarge(e) && !SqlErrors.isTransient(e)) {
         IOUtils.closeQuietly(() -> Files.delete(Path.of(sink.commitMarker())));
       }
       throw e;

@@ -84,6 +84,12 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
         SinkV2Provider.of(sink, (sink.oneTransaction() ? Optional.of(1) : writers).orElse(null)));
   }
 
+  /** The runner gives each operator an id. */
+  @Override
+  protected boolean hasStableIds() {
+    return true;
+  }
+
   private ExactlyOnceProvider exactlyOnce(Optional<Integer> writers) {
     InsertTarget target = target();
     Table table = target.table();
