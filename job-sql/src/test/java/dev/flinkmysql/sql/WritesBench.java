@@ -35,6 +35,7 @@ record WritesBench(Database db, Topic topic, int messages) {
   static final String TOTALS =
       "INSERT INTO totals SELECT customer, COUNT(*), SUM(amount) FROM orders GROUP BY customer";
   private static final int KEYS = 100_000;
+  private static final int ROUNDS = 2;
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS", Locale.ROOT);
 
@@ -65,7 +66,7 @@ record WritesBench(Database db, Topic topic, int messages) {
           "%n== %,d messages over %,d keys%n| Program | Seconds | MySQL's CPU, s | Binary log, MB |%n",
           messages,
           KEYS);
-      for (int round = 0; round < Integer.getInteger("bench.rounds", 2); round++) {
+      for (int round = 0; round < ROUNDS; round++) {
         bench.measure("GROUP BY, tuned stock with mini-batch", "totals", bench.peer("stock"));
         bench.measure("GROUP BY, job-sql", "totals", bench.sql(TOTALS));
         bench.measure("GROUP BY, a plain loop", "totals", bench.peer("totals"));

@@ -59,7 +59,9 @@ final class CollationHash implements Serializable {
             column.collation(), unused -> new int[(Character.MAX_CODE_POINT + 1) / BLOCK_SIZE][]);
     int hash = 0;
     // MySQL cuts off white space beyond the column's length, a line break for example.
-    for (int character : text.codePoints().limit(column.length()).toArray()) {
+    for (int at = 0, count = 0; at < text.length() && count < column.length(); count++) {
+      int character = text.codePointAt(at);
+      at += Character.charCount(character);
       int block = character / BLOCK_SIZE;
       if (blocks[block] == null) {
         blocks[block] = hashBlock(column, block * BLOCK_SIZE);
