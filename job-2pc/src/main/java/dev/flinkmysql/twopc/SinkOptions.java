@@ -52,7 +52,7 @@ record SinkOptions(
   static final ConfigOption<String> COLUMNS =
       text(
           "target.columns",
-          "The columns to write, separated by commas. By default, the job writes all columns except a hidden key such as my_row_id.");
+          "The columns to write, separated by commas. By default, the job writes all columns except a hidden key such as my_row_id. An upsert then changes only the columns for which a message has had a field.");
 
   static final ConfigOption<String> OFFSET_COLUMN =
       text(
