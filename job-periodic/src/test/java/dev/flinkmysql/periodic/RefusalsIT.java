@@ -52,8 +52,7 @@ class RefusalsIT {
   }
 
   @Test
-  void aMissingPrivilegeOnTheBookkeepingDoesNotMakeTheTargetForeign(Database db, Flink flink) {
-    Scenario scenario = Scenario.create(db).addUsers(1, 3);
+  void aMissingPrivilegeOnTheBookkeepingDoesNotMakeTheTargetForeign(Flink flink) {
     flink.start(scenario.mirror("--rounds=1")).awaitFinished();
     db.execute("REVOKE DELETE ON * FROM " + db.username());
     db.grant("DELETE", "user_copy");

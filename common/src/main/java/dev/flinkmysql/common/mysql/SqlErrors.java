@@ -125,7 +125,7 @@ public final class SqlErrors {
     // the program has asked for a column that the result does not have.
     boolean brokenOff =
         e.getErrorCode() == 0 && !isFaultOfRow(e) && !NO_SUCH_COLUMN.equals(e.getSQLState());
-    if (isTransient(e) && isTooLarge(e) && !acceptsWrites(mysql)) {
+    if (hasLeftGroup(e, mysql)) {
       String left = "MySQL at %s has left its group: %s".formatted(mysql, e.getMessage());
       return new IllegalStateException(left, new SQLTransientException(left));
     }
@@ -174,12 +174,18 @@ public final class SqlErrors {
         .formatted(mysql, rootMessage(e));
   }
 
-  /** A member that leaves its group becomes read-only, or shuts down. */
-  private static boolean acceptsWrites(MySql mysql) {
-    try (Connection connection = mysql.connect()) {
-      return !Sql.query(connection, "SELECT @@read_only", row -> row.getBoolean(1)).get(0);
-    } catch (SQLException unreachable) {
+  /**
+   * Whether a refused commit means that the server has left its group, and not that the transaction
+   * is too large. Such a server becomes read-only or shuts down, and the group may have the commit.
+   */
+  public static boolean hasLeftGroup(SQLException e, MySql mysql) {
+    if (!isTooLarge(e) || !isTransient(e)) {
       return false;
+    }
+    try (Connection connection = mysql.connect()) {
+      return Sql.query(connection, "SELECT @@read_only", row -> row.getBoolean(1)).get(0);
+    } catch (SQLException unreachable) {
+      return true;
     }
   }
 

@@ -6,7 +6,6 @@ import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.Literals;
-import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -22,8 +21,7 @@ import org.jspecify.annotations.Nullable;
  *     sent. With none, a duplicate key is an error.
  */
 @Internal
-public record BatchInsert(TableName table, List<Column> columns, List<String> updates)
-    implements Serializable {
+public record BatchInsert(TableName table, List<Column> columns, List<String> updates) {
   public static final String NEW = "`(new)`";
   public static final int ROWS_PER_STATEMENT = 1_000;
 

@@ -5,7 +5,6 @@ import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.Literals;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -23,12 +22,8 @@ record KeyedRows(Table table, List<Column> columns, RowKey key) {
   private static final Set<Integer> BLOCKED =
       Set.of(1062, 1216, 1217, 1451, 1452, Upserts.OUT_OF_RANGE);
 
-  private TableName name() {
-    return table.name();
-  }
-
   private List<Index> otherKeys() {
-    return table.furtherKeys(key.names(), Column.names(columns));
+    return table.furtherKeys(Column.names(key.columns()), Column.names(columns));
   }
 
   /** False if a row is blocked. Some rows may then be stored, and can be stored again. */
@@ -36,8 +31,8 @@ record KeyedRows(Table table, List<Column> columns, RowKey key) {
     List<String> guard = new ArrayList<>();
     if (!otherKeys().isEmpty() || key.isFinerThanIndex()) {
       // ON DUPLICATE KEY UPDATE overwrites whichever row collides, on any unique key.
-      String otherKey = "NOT (" + key.sameAsSent(name()) + ")";
-      guard.add(Upserts.guard(name(), key.columns().get(0), otherKey));
+      String otherKey = "NOT (" + key.sameAsSent(table.name()) + ")";
+      guard.add(Upserts.guard(table.name(), key.columns().get(0), otherKey));
     }
     OnDuplicateKey update =
         (name, changed) ->
@@ -99,7 +94,7 @@ record KeyedRows(Table table, List<Column> columns, RowKey key) {
         }
       }
       if (update(connection, assignments.toString(), row) == 0) {
-        new BatchInsert(name(), columns, List.of())
+        new BatchInsert(table.name(), columns, List.of())
             .write(connection, Collections.singletonList(row));
       }
     }
@@ -111,7 +106,7 @@ record KeyedRows(Table table, List<Column> columns, RowKey key) {
     }
     if (literals.size() <= BatchInsert.ROWS_PER_STATEMENT) {
       try {
-        Sql.execute(connection, "DELETE FROM " + name().sql() + " WHERE " + key.in(literals));
+        Sql.execute(connection, "DELETE FROM " + table.name().sql() + " WHERE " + key.in(literals));
         return;
       } catch (SQLException e) {
         // One statement deletes in the order of the key, and a parent may come before its child.
@@ -128,6 +123,6 @@ record KeyedRows(Table table, List<Column> columns, RowKey key) {
       throws SQLException {
     String where = key.in(List.of(key.literal(row)));
     return Sql.execute(
-        connection, "UPDATE %s SET %s WHERE %s".formatted(name().sql(), assignments, where));
+        connection, "UPDATE %s SET %s WHERE %s".formatted(table.name().sql(), assignments, where));
   }
 }

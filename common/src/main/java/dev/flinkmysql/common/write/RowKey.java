@@ -35,10 +35,6 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     return new RowKey(positions.stream().map(written::get).toList(), positions, exact);
   }
 
-  List<String> names() {
-    return columns.stream().map(Column::name).toList();
-  }
-
   /** The row's key in SQL, for {@link #in}. */
   String literal(@Nullable Object[] row) {
     StringJoiner sql = new StringJoiner(needsConditions() ? " AND " : ",", "(", ")");
@@ -68,7 +64,7 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
   String in(Collection<String> literals) {
     return needsConditions()
         ? String.join(" OR ", literals)
-        : "(%s) IN (%s)".formatted(Sql.quote(names()), String.join(",", literals));
+        : "(%s) IN (%s)".formatted(Sql.quote(Column.names(columns)), String.join(",", literals));
   }
 
   /** In ON DUPLICATE KEY UPDATE, the condition that the stored row has the key of the row sent. */

@@ -113,9 +113,7 @@ public abstract class AbstractInsertSink
     }
     return !target.table().furtherKeys(target.keyNames(), Column.names(target.columns())).isEmpty()
         || (updates && target.hasTextKey() && new KeyHash(target).isConstant())
-        || (updates
-            && (hasStableIds() || target.hasTextKey())
-            && target.mysql().check(target.table()::refersToItself));
+        || (updates && target.mysql().check(target.table()::refersToItself));
   }
 
   /** Whether the job's graph may differ from that of a savepoint. See {@link PartitionedByKey}. */

@@ -14,7 +14,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
-import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,16 +47,13 @@ record Destination(
 
   /** Writes the first batch, and as many more as belong in its transaction. */
   TableWriter.Written write(
-      Connection connection,
-      int count,
-      FunctionWithException<Integer, Batch, SQLException> batches,
-      long maxBytes)
+      Connection connection, int count, TableWriter.Batches batches, long maxBytes)
       throws SQLException {
     try {
       return writer.write(
           connection,
           count,
-          (index, now) -> rowsOf(connection, now, batches.apply(index)),
+          (index, now) -> rowsOf(connection, now, batches.read(index, now)),
           maxBytes);
     } catch (SQLException e) {
       throw stopAtBadChange(e);

@@ -3,6 +3,7 @@ package dev.flinkmysql.twopc.sink;
 import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.Literals;
 import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.DeadLetter;
@@ -22,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  * Reads staged batches of formats 1 to 3. Their values are converted already, and converting them
  * again changes nothing unless their column was altered.
  *
- * @param target what the sink writes now
+ * @param table the definition that holds in this transaction
  */
-record OlderBatches(Target target, ValueRule rule) {
+record OlderBatches(Table table, ValueRule rule) {
 
   Batch read(int version, DataInputDeserializer in) throws IOException {
     List<String> names = new ArrayList<>();
@@ -66,8 +67,7 @@ record OlderBatches(Target target, ValueRule rule) {
         IntStream.range(0, batch.columns().size())
             .filter(
                 i ->
-                    batch.rows().isEmpty()
-                        || target.table().column(batch.columns().get(i)).isPresent()
+                    table.column(batch.columns().get(i)).isPresent()
                         || batch.rows().stream()
                             .anyMatch(row -> !Literals.DEFAULT.equals(row.values()[i])))
             .boxed()
@@ -96,7 +96,7 @@ record OlderBatches(Target target, ValueRule rule) {
 
   /** Format 1 wrote TIMESTAMPs for a session in UTC, and so without an offset. */
   private @Nullable Object inUtc(String column, @Nullable Object value) {
-    String type = target.table().column(column).map(Column::dataType).orElse("");
+    String type = table.column(column).map(Column::dataType).orElse("");
     return type.equals("timestamp") && value instanceof String text ? text + "Z" : value;
   }
 

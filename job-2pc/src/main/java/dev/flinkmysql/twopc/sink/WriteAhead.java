@@ -3,7 +3,7 @@ package dev.flinkmysql.twopc.sink;
 import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.kafka.TopicPositions;
-import dev.flinkmysql.common.write.Batch;
+import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.TableWriter;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
@@ -14,7 +14,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.function.Supplier;
-import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,8 +74,8 @@ final class WriteAhead implements Protocol {
             connection,
             count,
             maxBytes,
-            i -> {
-              SinkBatch batch = read(connection, first.plus(i)).orElseThrow(lost);
+            (i, now) -> {
+              SinkBatch batch = read(connection, first.plus(i), now).orElseThrow(lost);
               reached[i] = batch.reached();
               return batch.records();
             });
@@ -95,9 +94,10 @@ final class WriteAhead implements Protocol {
     return written;
   }
 
-  private Optional<SinkBatch> read(Connection connection, TransactionId id) throws SQLException {
+  private Optional<SinkBatch> read(Connection connection, TransactionId id, Table now)
+      throws SQLException {
     Optional<byte[]> recent = RecentBatches.get(key(id));
-    OlderBatches older = new OlderBatches(plan.target(), destination.writer().rule());
+    OlderBatches older = new OlderBatches(now, destination.writer().rule());
     return (recent.isPresent() ? recent : staging.read(connection, id))
         .map(bytes -> BatchCodec.decode(bytes, older));
   }
@@ -111,10 +111,7 @@ final class WriteAhead implements Protocol {
    * but could swap two updates of one key that are spelled differently, such as ALICE and alice.
    */
   private TableWriter.Written apply(
-      Connection connection,
-      int count,
-      long maxBytes,
-      FunctionWithException<Integer, Batch, SQLException> batches)
+      Connection connection, int count, long maxBytes, TableWriter.Batches batches)
       throws SQLException {
     if (takeTurns) {
       sink.turn().await(connection);

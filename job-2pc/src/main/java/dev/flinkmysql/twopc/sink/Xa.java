@@ -56,7 +56,7 @@ final class Xa implements Protocol {
       new Positions(sink).store(branch.connection(), batch.reached(), branch.id());
     }
     TableWriter.Written written =
-        destination.write(branch.connection(), 1, i -> batch.records(), 0);
+        destination.write(branch.connection(), 1, (i, now) -> batch.records(), 0);
     return new RowCounts(written.rows(), written.deadLetters());
   }
 

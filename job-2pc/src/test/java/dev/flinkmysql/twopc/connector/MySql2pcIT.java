@@ -11,6 +11,7 @@ import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
+import java.util.function.Consumer;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
@@ -98,6 +99,37 @@ class MySql2pcIT {
     assertThat(db.query("SELECT GROUP_CONCAT(word, n ORDER BY word) FROM rare"))
         .eventuallyHasRows(row("a2,b2,c2,d2,e2,f2"));
     assertThat(db.count("sink_writers")).isOne();
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void theStateOfSeveralWritersIsRestoredOnTheOneOfATableThatRefersToItself(Flink flink) {
+    db.grant("SELECT, INSERT, UPDATE, DELETE, CREATE")
+        .execute("CREATE TABLE sizes (size INT PRIMARY KEY, n BIGINT, parent INT)");
+    Consumer<StreamExecutionEnvironment> program =
+        env -> {
+          StreamTableEnvironment tables = declare(env);
+          tables.executeSql(
+"""
+CREATE TABLE sizes (size INT PRIMARY KEY NOT ENFORCED, n BIGINT) WITH ('connector' = 'mysql-2pc',
+  'url' = '%s', 'username' = '%s', 'password' = '%s', 'table-name' = 'sizes')"""
+                  .formatted(db.url(), db.username(), db.password()));
+          tables
+              .createStatementSet()
+              .addInsertSql(
+                  "INSERT INTO sizes (size, n) SELECT CHAR_LENGTH(word), COUNT(*) FROM words GROUP BY CHAR_LENGTH(word)")
+              .attachAsDataStream();
+        };
+    topic.send("a", "bb");
+    RunningJob before = flink.start(program::accept);
+    assertThat(db.query("SELECT SUM(n) FROM sizes")).eventuallyHasRows(row(2));
+    String savepoint = before.stopWithSavepoint();
+
+    db.execute("ALTER TABLE sizes ADD FOREIGN KEY (parent) REFERENCES sizes (size)");
+    topic.send("c");
+    flink.job().restore(savepoint).start(program::accept);
+
+    assertThat(db.query("SELECT size, n FROM sizes")).eventuallyHasRows(row(1, 2), row(2, 1));
   }
 
   private void attach(StreamExecutionEnvironment env, String insert) {

@@ -9,7 +9,6 @@ import dev.flinkmysql.common.json.JsonValue;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.kafka.TopicPositions;
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.ColumnValues;
@@ -47,10 +46,7 @@ class BatchCodecTest {
       new Column("at", "timestamp", "timestamp", true, null, null, 0, 0, 0, null, "");
   private static final Table TABLE =
       new Table(new TableName("db", "t"), "InnoDB", List.of(AT), List.of());
-  private static final OlderBatches OLDER =
-      new OlderBatches(
-          new Target(MySql.of("jdbc:mysql://localhost/db", "u", ""), TABLE, List.of(AT)),
-          ValueRule.JAVA);
+  private static final OlderBatches OLDER = new OlderBatches(TABLE, ValueRule.JAVA);
 
   @Property(seed = "4", tries = 300)
   void batches(

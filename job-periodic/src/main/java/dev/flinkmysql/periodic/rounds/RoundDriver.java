@@ -240,12 +240,14 @@ final class RoundDriver {
               pair,
               (range, changedSince, rows) -> {
                 // A table that has failed may have been replaced, so its target must keep its rows.
-                if (!failures.containsKey(pair)) {
-                  dispatcher.assign(
-                      new Chunk(number, chunksSent++, pair, range, changedSince),
-                      report -> chunkDone(pair, report, metered ? rows : 0),
-                      whileWaiting);
+                Failure failure = failures.get(pair);
+                if (failure != null) {
+                  throw new Fatal(failure.reason());
                 }
+                dispatcher.assign(
+                    new Chunk(number, chunksSent++, pair, range, changedSince),
+                    report -> chunkDone(pair, report, metered ? rows : 0),
+                    whileWaiting);
               });
         } catch (Fatal e) {
           failures.putIfAbsent(pair, new Failure(String.valueOf(e.getMessage()), true));

@@ -82,10 +82,14 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
   public void write(RowData row, Context context) {
     try {
       @Nullable Object[] values = target.values(row);
-      // Two keys that their column rounds to one must count as one here. Otherwise the delete of
+      // Two keys that their column rounds or trims to one must count as one here. Otherwise the
+      // delete of
       // the first, which waits for the checkpoint, would remove the row of the second.
       for (int part : key) {
         values[part] = ValueRule.SQL.convert(columns.get(part), values[part]);
+        if (columns.get(part).dataType().equals("char") && values[part] instanceof String text) {
+          values[part] = text.replaceFirst("(?<! ) +\\z", "");
+        }
       }
       add(new InputRow(InsertTarget.isDelete(row), values, null), group(values));
       sent.inc();
@@ -168,8 +172,7 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       commit(connection);
     } catch (SQLException e) {
       // A commit that MySQL refuses for its size stores nothing, so the next run may repeat it.
-      // Group Replication's error can also mean a failover, after which the rows may be stored.
-      if (created && SqlErrors.isTooLarge(e) && !SqlErrors.isTransient(e)) {
+      if (created && SqlErrors.isTooLarge(e)) {
         IOUtils.closeQuietly(() -> Files.delete(Path.of(sink.commitMarker())));
       }
       throw e;
@@ -181,7 +184,10 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       Sql.execute(connection, "COMMIT");
     } catch (SQLException e) {
       boolean rolledBack =
-          canRollBack && (SqlErrors.isTooLarge(e) || connection.isValid(PING_SECONDS));
+          canRollBack
+              && (SqlErrors.isTooLarge(e)
+                  ? !SqlErrors.hasLeftGroup(e, target.mysql())
+                  : connection.isValid(PING_SECONDS));
       throw rolledBack ? e : stopIfOutage(e);
     }
   }

@@ -94,13 +94,13 @@ class DirectWritersIT {
   @Test
   void deletesDoNotPileUpBetweenCheckpoints() throws Exception {
     changelog(
-        "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(9)); INSERT INTO t VALUES (0, 'x'), (300000, 'x')");
+        "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(9)); INSERT INTO t VALUES (0, 'x'), (400000, 'x')");
 
-    for (int k = 0; k <= 300_000; k++) {
+    for (int k = 0; k <= 400_000; k++) {
       write(DELETE, String.valueOf(k), "x");
     }
 
-    assertThat(db.table("t")).hasRows(row(300_000, "x"));
+    assertThat(db.table("t")).hasRows(row(400_000, "x"));
   }
 
   @Test
@@ -117,6 +117,18 @@ class DirectWritersIT {
 
     assertThat(db.query("SELECT v, COUNT(*) FROM t GROUP BY v")).hasRows(row(2, 6_000));
     assertThat(db.count("writes")).isEqualTo(6_000);
+  }
+
+  @Test
+  void aDeleteThatWaitsKeepsTheLaterRowOfAKeyThatIsTrimmedToTheSame() throws Exception {
+    changelog("CREATE TABLE t (k CHAR(3) PRIMARY KEY, v CHAR(9))");
+
+    write(UPDATE_BEFORE, "a", "old");
+    write(UPDATE_AFTER, "a ", "new");
+    writer.sendWithoutCheckpoint();
+    writer.flush(false);
+
+    assertThat(db.table("t")).hasRows(row("a", "new"));
   }
 
   @Test
