@@ -227,8 +227,8 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
             ? "If two keys differ only in case or accents, make them equal in the query, or give"
                 + " the column the collation utf8mb4_0900_bin."
             : "Change the query or the table.";
+    String problem = e.getErrorCode() == 0 ? "A row does not fit" : "MySQL rejected a row for";
     return new Fatal(
-        "The table %s has rejected a row: %s. %s"
-            .formatted(target.table().name(), e.getMessage(), advice));
+        "%s %s: %s. %s".formatted(problem, target.table().name(), e.getMessage(), advice));
   }
 }
