@@ -204,6 +204,8 @@ class ChangesIT {
     topic.send(
         clickAt("fraction", "2026-01-02 03:04:05.6"), clickAt("whole", "2026-01-02 03:04:05"));
     assertThat(times).eventuallyHasRows(row("whole", "2026-01-02 03:04:05"));
+    // The lookup is unordered, so the second message can be committed before the first.
+    Await.until("the dead letter", () -> db.count("dead_letters") > 0);
     assertThat(db.query("SELECT reason FROM dead_letters").text())
         .contains("ts", "part of a second");
 
