@@ -12,6 +12,7 @@ import dev.flinkmysql.common.write.Batch;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.common.write.InputRow;
 import dev.flinkmysql.twopc.bookkeeping.SeenColumns;
+import dev.flinkmysql.twopc.bookkeeping.SinkId;
 import dev.flinkmysql.twopc.sink.MessageMapping;
 import dev.flinkmysql.twopc.sink.Target;
 import java.sql.Connection;
@@ -42,7 +43,7 @@ final class JsonToRow implements MessageMapping {
   private final @Nullable EpochUnit epochUnit;
 
   /** Null unless an upsert could overwrite a column that the user has not named. */
-  private final @Nullable SeenColumns seen;
+  private final @Nullable SinkId sinkOfSeenColumns;
 
   private final UnknownFields unknown = new UnknownFields();
   private transient @Nullable FieldMatcher matcher;
@@ -55,10 +56,8 @@ final class JsonToRow implements MessageMapping {
     offsetColumn =
         options.offsetColumn() == null ? null : target.column(options.offsetColumn()).name();
     epochUnit = options.epochUnit();
-    seen =
-        takesNewColumns && options.upsert() != null
-            ? new SeenColumns(options.history().sink())
-            : null;
+    sinkOfSeenColumns =
+        takesNewColumns && options.upsert() != null ? options.history().sink() : null;
   }
 
   @Override
@@ -68,8 +67,8 @@ final class JsonToRow implements MessageMapping {
 
   @Override
   public void createTables(Connection connection) throws SQLException {
-    if (seen != null) {
-      seen.table().create(connection);
+    if (sinkOfSeenColumns != null) {
+      new SeenColumns(sinkOfSeenColumns).create(connection);
     }
   }
 
@@ -144,6 +143,8 @@ final class JsonToRow implements MessageMapping {
       (hasField ? withField : others).add(columns.get(i));
     }
     known.addAll(withField);
-    return seen == null ? Set.of() : seen.neverSeen(connection, withField, others);
+    return sinkOfSeenColumns == null
+        ? Set.of()
+        : new SeenColumns(sinkOfSeenColumns).neverSeen(connection, withField, others);
   }
 }

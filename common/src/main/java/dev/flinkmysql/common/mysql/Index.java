@@ -1,5 +1,7 @@
 package dev.flinkmysql.common.mysql;
 
+import static java.util.stream.Collectors.joining;
+
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
@@ -28,6 +30,14 @@ public record Index(String name, boolean unique, String type, boolean visible, L
 
   public List<String> columns() {
     return parts.stream().map(Part::column).toList();
+  }
+
+  /** The columns as they stand in a key's definition: {@code (`id`, `name`(10))}. */
+  public String partsSql() {
+    return parts.stream()
+        .map(
+            part -> Sql.quote(part.column()) + (part.prefix() > 0 ? "(" + part.prefix() + ")" : ""))
+        .collect(joining(", ", "(", ")"));
   }
 
   /** Whether it is an ordinary, usable index on whole values. */

@@ -58,6 +58,11 @@ public final class Sql {
     }
   }
 
+  /** The size in bytes of the largest statement that the server takes. */
+  public static long largestPacket(Connection connection) throws SQLException {
+    return query(connection, "SELECT @@max_allowed_packet", row -> row.getLong(1)).get(0);
+  }
+
   /** Holds the whole result in memory. */
   public static <T> List<T> query(
       Connection connection,

@@ -93,7 +93,7 @@ public record BatchInsert(TableName table, List<Column> columns, List<String> up
   private void insert(Connection connection, List<@Nullable Object[]> rows) throws SQLException {
     List<Object> bound = new ArrayList<>();
     StringBuilder sql = new StringBuilder("INSERT INTO ").append(table.sql());
-    sql.append(" (").append(Sql.quote(columns.stream().map(Column::name).toList()));
+    sql.append(" (").append(Sql.quote(Column.names(columns)));
     String before = ") VALUES (";
     for (@Nullable Object[] row : rows) {
       for (int i = 0; i < columns.size(); i++) {

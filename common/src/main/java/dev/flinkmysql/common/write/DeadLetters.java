@@ -71,8 +71,7 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
 
   /** Refuses a server that cannot take a topic's largest message in one statement. */
   public static void requirePacket(Connection connection) throws SQLException {
-    if (Sql.query(connection, "SELECT @@max_allowed_packet", row -> row.getLong(1)).get(0)
-        < MIN_PACKET) {
+    if (Sql.largestPacket(connection) < MIN_PACKET) {
       throw new Refusal(
           "max_allowed_packet is too small for the largest message. Run:%n  SET PERSIST max_allowed_packet = %s;"
               .formatted(MIN_PACKET));

@@ -136,21 +136,13 @@ public final class Replacement {
       String collation = column.collation() == null ? "" : " COLLATE " + column.collation();
       parts.add(column.sql() + " " + column.columnType() + collation + " NULL");
     }
-    key.ifPresent(index -> parts.add("UNIQUE `key` " + indexParts(index)));
+    key.ifPresent(index -> parts.add("UNIQUE `key` " + index.partsSql()));
     // The rows may be slow to come, and MySQL drops the table when it closes an idle connection.
     Sql.execute(connection, "SET wait_timeout = 86400");
     Sql.execute(
         connection,
         "CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB"
             .formatted(stage.sql(), String.join(", ", parts)));
-  }
-
-  private static String indexParts(Index index) {
-    return index.parts().stream()
-        .map(
-            part ->
-                Sql.quote(part.column()) + (part.prefix() == 0 ? "" : "(" + part.prefix() + ")"))
-        .collect(joining(", ", "(", ")"));
   }
 
   /** Deletes come first and inserts last, so that a unique value is free before it is taken. */

@@ -74,6 +74,7 @@ class UpsertsIT {
     if (kind.equals("changes")) {
       assertThatThrownBy(() -> write(writer, List.of(input("cy", 3, 3))))
           .hasMessageContaining("'127'");
+      Sql.execute(connection, "ROLLBACK");
     } else {
       write(writer, List.of(input("cy", 3, 3)));
       assertThat(db.query("SELECT reason LIKE '%has no id left%' FROM dead_letters"))
@@ -81,6 +82,10 @@ class UpsertsIT {
     }
 
     assertThat(db.query("SELECT id, k, n FROM t")).hasRows(row(5, "ann", 2), row(127, "bob", 2));
+
+    db.execute("ALTER TABLE t MODIFY id INT AUTO_INCREMENT");
+    write(writer, List.of(input("cy", 3, 3)));
+    assertThat(db.query("SELECT k, n FROM t WHERE id > 127")).hasRows(row("cy", 3));
   }
 
   @Test

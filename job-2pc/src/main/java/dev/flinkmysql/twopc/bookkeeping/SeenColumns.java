@@ -1,7 +1,5 @@
 package dev.flinkmysql.twopc.bookkeeping;
 
-import dev.flinkmysql.common.mysql.Sql;
-import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -15,10 +13,10 @@ import org.apache.flink.annotation.Internal;
  * their defaults, so a column that another program fills keeps its values.
  */
 @Internal
-public record SeenColumns(SinkId sink) implements Serializable {
+public final class SeenColumns extends BookkeepingTable {
 
-  public BookkeepingTable table() {
-    return new BookkeepingTable(
+  public SeenColumns(SinkId sink) {
+    super(
         sink,
         "sink_columns",
         "column_name VARCHAR(64) CHARSET utf8mb4 COLLATE utf8mb4_0900_as_ci NOT NULL, PRIMARY KEY (sink, column_name)");
@@ -32,11 +30,10 @@ public record SeenColumns(SinkId sink) implements Serializable {
   public Set<String> neverSeen(Connection connection, List<String> withField, List<String> others)
       throws SQLException {
     Set<String> stored = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    stored.addAll(table().select(connection, "column_name", row -> row.getString(1)));
+    stored.addAll(select(connection, "column_name", row -> row.getString(1)));
     for (String column : withField) {
       if (!stored.contains(column)) {
-        String insert = "INSERT IGNORE INTO " + table().name().sql() + " VALUES (?, ?)";
-        Sql.execute(connection, insert, sink.name(), column);
+        write(connection, "INSERT IGNORE", List.of(List.of(column)));
       }
     }
     return others.stream().filter(column -> !stored.contains(column)).collect(Collectors.toSet());

@@ -20,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  * Writes a sink's batches to its target, in the caller's transaction.
  *
  * @param alwaysRequired the columns that have had no default since the sink's first run. A record
- *     without a value for one of them is bad. Any other column is to blame itself, and is waited
- *     for.
- * @param wayToRequireMore tells the user how the other columns can join those
+ *     that lacks a value for one of them becomes a dead letter. If any other column needs a value,
+ *     the table was altered, and the sink waits until the column has a default.
+ * @param wayToRequireMore what the user must do so that such a column counts as always required
  */
 record Destination(
     TableWriter writer,

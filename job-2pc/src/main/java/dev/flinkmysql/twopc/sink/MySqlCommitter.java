@@ -37,7 +37,7 @@ import org.apache.flink.util.function.FunctionWithException;
  *   <li>A prepared transaction ends by a commit or by a discard, and never by both. Whoever comes
  *       second does not find it.
  *   <li>If MySQL is not level with the state, or a transaction is lost, the job stops. The
- *       committer never passes over a transaction that has no marker.
+ *       committer never passes over a transaction that no marker covers.
  * </ol>
  */
 final class MySqlCommitter implements Committer<Committable> {

@@ -1,5 +1,6 @@
 package dev.flinkmysql.twopc.sink;
 
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.TransactionId;
@@ -43,7 +44,7 @@ final class MySqlWriter<T>
     long packet;
     try (Connection connection = plan.connectAndCreateTables()) {
       start = new WriterRecovery(plan, context, states).run(connection);
-      packet = Requirements.largestPacket(connection);
+      packet = Sql.largestPacket(connection);
     } catch (SQLException e) {
       throw SqlErrors.failure(e, plan.mysql());
     } catch (InterruptedException e) {

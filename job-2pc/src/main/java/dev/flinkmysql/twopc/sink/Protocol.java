@@ -31,7 +31,8 @@ interface Protocol {
    * marker. The committer has checked that they are next. For write-ahead it has also started a
    * MySQL transaction.
    *
-   * @param maxBytes the input after which no further transaction is taken, unless it must be
+   * @param maxBytes after this much input it takes a further transaction only if a change depends
+   *     on it
    * @param lost what to throw if one of them is no longer prepared
    */
   TableWriter.Written commit(

@@ -92,10 +92,6 @@ final class Requirements {
     }
   }
 
-  static long largestPacket(Connection connection) throws SQLException {
-    return Sql.query(connection, "SELECT @@max_allowed_packet", row -> row.getLong(1)).get(0);
-  }
-
   static void xa(Connection connection) throws SQLException {
     XaBranches.requirePrivilege(connection);
     if (!Sql.query(connection, "SELECT @@xa_detach_on_prepare", row -> row.getBoolean(1)).get(0)) {

@@ -71,7 +71,7 @@ final class RawUpserts {
 
   /** Returns the number of rows. */
   long write(Connection connection, TableKey key, List<byte[][]> rows) throws SQLException {
-    long packet = Sql.query(connection, "SELECT @@max_allowed_packet", r -> r.getLong(1)).get(0);
+    long packet = Sql.largestPacket(connection);
     for (int from = 0; from < rows.size(); ) {
       // Powers of two keep the number of different statements small.
       int count = Integer.highestOneBit(rowsThatFit(key, rows.subList(from, rows.size()), packet));

@@ -48,7 +48,7 @@ public record TableDdl(SourceTable table, List<String> lines) {
     List<String> parts = new ArrayList<>(table.columns().stream().map(this::column).toList());
     TableKey key = table.key();
     if (key != null) {
-      parts.add("PRIMARY KEY " + parts(key.index()));
+      parts.add("PRIMARY KEY " + key.index().partsSql());
     }
     parts.addAll(indexes(index -> true));
     String charset =
@@ -114,13 +114,6 @@ public record TableDdl(SourceTable table, List<String> lines) {
 
   static String withVisibility(Column column) {
     return bare(column) + (column.invisible() ? " INVISIBLE" : "");
-  }
-
-  static String parts(Index index) {
-    return index.parts().stream()
-        .map(
-            part -> Sql.quote(part.column()) + (part.prefix() > 0 ? "(" + part.prefix() + ")" : ""))
-        .collect(joining(", ", "(", ")"));
   }
 
   private static String collation(Column column) {

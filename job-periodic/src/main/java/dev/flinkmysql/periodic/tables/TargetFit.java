@@ -128,7 +128,7 @@ public final class TargetFit {
     if (losesKey) {
       clauses.removeIf(clause -> clause.matches("(?s)(DROP|ADD) PRIMARY KEY.*"));
       if (key != null) {
-        clauses.add("ADD PRIMARY KEY " + TableDdl.parts(key.index()));
+        clauses.add("ADD PRIMARY KEY " + key.index().partsSql());
       }
     }
     addIndexes(clauses, newColumns, dropped);
@@ -204,7 +204,7 @@ public final class TargetFit {
       }
       return;
     }
-    String wanted = TableDdl.parts(key.index());
+    String wanted = key.index().partsSql();
     Index first =
         primary != null || target.uniqueKeys().size() != 1 ? primary : target.uniqueKeys().get(0);
     if (first != null && partsOnceRenamed(first).equalsIgnoreCase(wanted)) {
@@ -213,7 +213,7 @@ public final class TargetFit {
     if (primary == null) {
       problems.add("it lacks the key " + wanted);
     } else {
-      problems.add("its primary key is " + TableDdl.parts(primary) + ", not " + wanted);
+      problems.add("its primary key is " + primary.partsSql() + ", not " + wanted);
       addClause("DROP PRIMARY KEY");
     }
     addClause("ADD PRIMARY KEY " + wanted);
@@ -224,7 +224,7 @@ public final class TargetFit {
         index.parts().stream()
             .map(p -> new Index.Part(newNames.getOrDefault(p.column(), p.column()), p.prefix()))
             .toList();
-    return TableDdl.parts(new Index(index.name(), true, index.type(), true, parts));
+    return new Index(index.name(), true, index.type(), true, parts).partsSql();
   }
 
   /** Adds the source's indexes on these columns, unless an index that stays has the same name. */
