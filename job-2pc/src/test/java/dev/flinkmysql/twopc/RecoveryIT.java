@@ -4,6 +4,7 @@ import static dev.flinkmysql.twopc.BothProtocols.TABLES;
 import static dev.flinkmysql.twopc.BothProtocols.XA;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
@@ -166,11 +167,28 @@ class RecoveryIT {
   void anOutageInMidBranch(Outage outage) {
     RunningJob job = startWithCommittedRows(flink.job().manualCheckpoints());
 
-    scenario.sendIntoOpenBranches();
+    scenario.sendIntoOpenBranches(job);
     outage.strike(db);
 
     scenario.finish(flink, job);
     assertThat(job.restarts()).isPositive();
+  }
+
+  /** The writer still holds all rows of such a branch, so it begins the branch again. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void anOutageInTheFirstBatchOfABranchNeedsNoRestart() throws SQLException {
+    RunningJob job = startWithCommittedRows(flink.job().manualCheckpoints());
+
+    try (Connection blocker = db.connect()) {
+      Sql.execute(blocker, "LOCK TABLES " + XA + " WRITE");
+      scenario.send(Scenario.ENOUGH_TO_OPEN_BRANCHES);
+      Await.until("two open branches", () -> scenario.openBranches() == 2);
+      Outage.CONNECTIONS_KILLED.strike(db);
+    }
+
+    scenario.finish(flink, job);
+    assertThat(job.restarts()).isZero();
   }
 
   @Test
@@ -235,7 +253,7 @@ class RecoveryIT {
     db.setGlobal("wait_timeout", 1);
     RunningJob job = startWithCommittedRows(flink.job().manualCheckpoints());
 
-    scenario.sendIntoOpenBranches();
+    scenario.sendIntoOpenBranches(job);
     // The four writers' sessions stay, and the committers' go.
     Await.until("idle sessions to be closed", () -> db.jobConnections() == 4);
     Query shortestIdle =
@@ -285,7 +303,7 @@ class RecoveryIT {
   void anOldWriterWakesAfterTheRestore() {
     RunningJob old = startWithCommittedRows(flink.job().manualCheckpoints());
     String checkpoint = old.checkpoint();
-    scenario.sendIntoOpenBranches();
+    scenario.sendIntoOpenBranches(old);
 
     RunningJob restored = scenario.start(flink.job().restore(checkpoint).manualCheckpoints());
     restored.awaitRunning();

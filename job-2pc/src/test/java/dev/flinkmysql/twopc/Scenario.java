@@ -85,13 +85,17 @@ final class Scenario {
     return "{\"id\": " + id + "}";
   }
 
-  /** Returns while both subtasks have a branch open. Needs manual checkpoints. */
-  void sendIntoOpenBranches() {
-    send(ENOUGH_TO_OPEN_BRANCHES);
-    Await.until("two open branches", () -> uncommittedMarkers() == 2);
+  /**
+   * Returns while both subtasks have a branch open, and have written its first batch. The markers
+   * alone would not show that, because they are written first. Needs manual checkpoints.
+   */
+  void sendIntoOpenBranches(RunningJob job) {
+    sendAndAwaitRead(job, ENOUGH_TO_OPEN_BRANCHES);
+    Await.until("two open branches", () -> openBranches() == 2);
   }
 
-  private long uncommittedMarkers() {
+  /** Each open branch holds one marker that is not committed. */
+  long openBranches() {
     String markers = "SELECT COUNT(*) FROM sink_markers WHERE sink = '" + XA + "'";
     try (Connection connection = db.connect()) {
       connection.setTransactionIsolation(Connection.TRANSACTION_READ_UNCOMMITTED);
