@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinkmysql.common.kafka.KafkaTopic;
 import dev.flinkmysql.common.kafka.Message;
 import dev.flinkmysql.common.mysql.MySql;
-import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -31,28 +30,12 @@ class GroupReplicationIT {
 
   @Test
   void aBacklogIsSplitAndABatchThatIsTooLargeNamesTheVariable(Flink flink) {
-    try (MySqlServer server =
-            MySqlServer.start(
-                "--plugin-load-add=group_replication.so",
-                "--gtid-mode=ON",
-                "--enforce-gtid-consistency=ON",
-                "--report-host=127.0.0.1",
-                "--loose-group-replication-start-on-boot=OFF",
-                "--loose-group-replication-communication-stack=MYSQL",
-                "--loose-group-replication-recovery-get-public-key=ON",
-                "--loose-group-replication-group-name=aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa");
+    try (MySqlServer server = MySqlServer.startGroupOfOne();
         Topic topic = Topic.create(1)) {
       Database db = server.createDatabase().grant(Scenario.PRIVILEGES);
       db.execute(
           "CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(9) UNIQUE, email VARCHAR(9))",
-          "CREATE USER member IDENTIFIED BY 'member'",
-          "GRANT REPLICATION SLAVE, CONNECTION_ADMIN, GROUP_REPLICATION_STREAM ON *.* TO member",
-          "SET GLOBAL group_replication_local_address = '127.0.0.1:%s'"
-              .formatted(db.query("SELECT @@port").number()),
-          "SET GLOBAL group_replication_bootstrap_group = ON",
-          "START GROUP_REPLICATION USER = 'member', PASSWORD = 'member'",
           "SET GLOBAL " + LIMIT + " = 300000");
-      Await.until("the primary", () -> db.query("SELECT @@super_read_only").number() == 0);
       topic.send(50_000, i -> "u" + i);
       RunningJob job = start(db, topic, flink.job().manualCheckpoints());
       OneTable.awaitRead(job, 50_000);

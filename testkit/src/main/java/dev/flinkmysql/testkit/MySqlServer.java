@@ -73,6 +73,31 @@ public final class MySqlServer implements AutoCloseable {
     return server;
   }
 
+  /** Starts a server of the caller's own that is the only member of a replication group. */
+  public static MySqlServer startGroupOfOne() {
+    MySqlServer server =
+        start(
+            "--plugin-load-add=group_replication.so",
+            "--gtid-mode=ON",
+            "--enforce-gtid-consistency=ON",
+            "--report-host=127.0.0.1",
+            "--loose-group-replication-start-on-boot=OFF",
+            "--loose-group-replication-communication-stack=MYSQL",
+            "--loose-group-replication-recovery-get-public-key=ON",
+            "--loose-group-replication-group-name=aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa");
+    try (Database db = server.createDatabase()) {
+      db.execute(
+          "CREATE USER member IDENTIFIED BY 'member'",
+          "GRANT REPLICATION SLAVE, CONNECTION_ADMIN, GROUP_REPLICATION_STREAM ON *.* TO member",
+          "SET GLOBAL group_replication_local_address = '127.0.0.1:%s'"
+              .formatted(db.query("SELECT @@port").number()),
+          "SET GLOBAL group_replication_bootstrap_group = ON",
+          "START GROUP_REPLICATION USER = 'member', PASSWORD = 'member'");
+      Await.until("the primary", () -> db.query("SELECT @@super_read_only").number() == 0);
+    }
+    return server;
+  }
+
   static synchronized MySqlServer shared() {
     if (shared == null) {
       shared = start(NO_TLS);

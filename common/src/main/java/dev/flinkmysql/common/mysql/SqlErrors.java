@@ -176,9 +176,10 @@ public final class SqlErrors {
 
   /**
    * Whether a refused commit means that the server has left its group, and not that the transaction
-   * is too large. Such a server becomes read-only or shuts down, and the group may have the commit.
+   * is too large. Such a server becomes read-only or shuts down. Behind a proxy another member may
+   * answer, so this only chooses between waiting and stopping.
    */
-  public static boolean hasLeftGroup(SQLException e, MySql mysql) {
+  private static boolean hasLeftGroup(SQLException e, MySql mysql) {
     if (!isTooLarge(e) || !isTransient(e)) {
       return false;
     }

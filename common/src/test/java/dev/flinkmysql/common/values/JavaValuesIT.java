@@ -35,6 +35,7 @@ import java.util.GregorianCalendar;
 import java.util.List;
 import java.util.TimeZone;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -126,6 +127,22 @@ class JavaValuesIT {
     compare(TEXTS, new Sample(id, "'" + id + "'"), new Sample(new byte[] {65, 66}, "X'4142'"));
     compare(DATES, new Sample("20260102", "'20260102'"), new Sample(20260102, "20260102"));
     compare("JSON", new Sample("{\"a\": 1.10}", "'{\"a\": 1.10}'"), new Sample("{", "'{'"));
+  }
+
+  @Test
+  void spellingsThatAColumnStoresAsOne() throws Exception {
+    String members = "('a','b','it''s','É')";
+    String types =
+        "CHAR(2); VARCHAR(2); ENUM%1$s; ENUM%1$s COLLATE utf8mb4_bin; SET%1$s; SET%1$s COLLATE utf8mb4_bin; ENUM('a,b'); %2$s"
+            .formatted(members, TIMES);
+    String texts =
+        "|a |A|B  |a\n|ab\n |ab c|😀😀 | a|b,a|A,B|a,a |a, b|a,|IT'S|é|e"
+            + "|10:00| 1:02:03|10:75|-1:02:03.5|23:59:59.9996|838:59:59|839:00:00";
+    compare(
+        types,
+        Stream.of(texts.split("\\|", -1))
+            .map(text -> new Sample(text, "'" + text.replace("'", "''") + "'"))
+            .toArray(Sample[]::new));
   }
 
   /** A Timestamp that was made from a clock's reading shows that reading in every zone. */

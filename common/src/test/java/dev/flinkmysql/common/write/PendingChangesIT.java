@@ -77,6 +77,18 @@ class PendingChangesIT {
     assertThat(db.table("t")).hasRows(row("Alice", 3), row("bob", 2));
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"CHAR(9)", "VARCHAR(3)"})
+  void aDeleteKeepsTheLaterRowOfAKeyWhoseSpacesAreNotStored(String type) throws SQLException {
+    db.execute("CREATE TABLE t (k " + type + " PRIMARY KEY, v INT); INSERT t VALUES ('abc', 1)");
+    Table table = Table.require(connection, new TableName(db.name(), "t"));
+
+    TableWriter.changing(table, ValueRule.SQL, List.of("k"), ReplaceRow.ALWAYS)
+        .write(connection, new Batch(COLUMNS, List.of(delete("abc"), upsert("abc  ", 2L))));
+
+    assertThat(db.table("t")).hasRows(row("abc", 2));
+  }
+
   @Test
   void anInstantInTheKeyIsFound() throws SQLException {
     db.execute("CREATE TABLE t (k TIMESTAMP PRIMARY KEY, v INT)");

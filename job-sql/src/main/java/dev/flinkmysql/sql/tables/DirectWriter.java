@@ -82,14 +82,10 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
   public void write(RowData row, Context context) {
     try {
       @Nullable Object[] values = target.values(row);
-      // Two keys that their column rounds or trims to one must count as one here. Otherwise the
-      // delete of
+      // Two keys that their column stores as one must count as one here. Otherwise the delete of
       // the first, which waits for the checkpoint, would remove the row of the second.
       for (int part : key) {
         values[part] = ValueRule.SQL.convert(columns.get(part), values[part]);
-        if (columns.get(part).dataType().equals("char") && values[part] instanceof String text) {
-          values[part] = text.replaceFirst("(?<! ) +\\z", "");
-        }
       }
       add(new InputRow(InsertTarget.isDelete(row), values, null), group(values));
       sent.inc();
@@ -183,11 +179,10 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
     try {
       Sql.execute(connection, "COMMIT");
     } catch (SQLException e) {
+      // A group refuses a commit that is too large with the same error that a member gives when it
+      // loses its group. In the second case, the other members may have stored the rows.
       boolean rolledBack =
-          canRollBack
-              && (SqlErrors.isTooLarge(e)
-                  ? !SqlErrors.hasLeftGroup(e, target.mysql())
-                  : connection.isValid(PING_SECONDS));
+          canRollBack && !SqlErrors.isTooLarge(e) && connection.isValid(PING_SECONDS);
       throw rolledBack ? e : stopIfOutage(e);
     }
   }

@@ -17,7 +17,10 @@ import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.MySqlServer;
+import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.twopc.connector.InsertTarget;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.Statement;
 import java.time.ZoneOffset;
@@ -33,7 +36,11 @@ import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The direct writer without Flink, so that a batch ends exactly where it hurts. */
 @FlinkMySqlTest
@@ -119,28 +126,29 @@ class DirectWritersIT {
     assertThat(db.count("writes")).isEqualTo(6_000);
   }
 
-  @Test
-  void aDeleteThatWaitsKeepsTheLaterRowOfAKeyThatIsTrimmedToTheSame() throws Exception {
-    changelog("CREATE TABLE t (k CHAR(3) PRIMARY KEY, v CHAR(9))");
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          DECIMAL(3, 1)      | 1.01  | 1.02     | 1.0
+          CHAR(3)            | a     | "a "     | a
+          VARCHAR(3)         | abc   | "abc "   | abc
+          ENUM('a', 'b')     | a     | A        | a
+          SET('a', 'b', 'c') | a,c   | C,a      | a,c
+          TIME               | 10:00 | 10:00:00 | 10:00:00
+          """)
+  void aDeleteThatWaitsKeepsTheLaterRowOfAKeyThatIsStoredAsTheSame(
+      String type, String deleted, String written, String stored) throws Exception {
+    changelog("CREATE TABLE t (k " + type + " PRIMARY KEY, v CHAR(9))");
 
-    write(UPDATE_BEFORE, "a", "old");
-    write(UPDATE_AFTER, "a ", "new");
+    write(UPDATE_BEFORE, deleted, "old");
+    write(UPDATE_AFTER, written, "new");
     writer.sendWithoutCheckpoint();
     writer.flush(false);
 
-    assertThat(db.table("t")).hasRows(row("a", "new"));
-  }
-
-  @Test
-  void aDeleteThatWaitsKeepsTheLaterRowOfAKeyThatRoundsToTheSame() throws Exception {
-    changelog("CREATE TABLE t (k DECIMAL(3, 1) PRIMARY KEY, v CHAR(9))");
-
-    write(UPDATE_BEFORE, "1.01", "old");
-    write(UPDATE_AFTER, "1.02", "new");
-    writer.sendWithoutCheckpoint();
-    writer.flush(false);
-
-    assertThat(db.table("t")).hasRows(row("1.0", "new"));
+    assertThat(db.table("t")).hasRows(row(stored, "new"));
   }
 
   @Test
@@ -170,6 +178,33 @@ class DirectWritersIT {
         .isInstanceOf(Fatal.class)
         .hasMessageContaining("Raise max_binlog_cache_size");
     assertThat(db.count("t")).isZero();
+  }
+
+  /** A member that loses its group gives the same error, and the group may then have the rows. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aCommitThatTheGroupRefusesIsNeverRepeated(@TempDir Path state) throws Exception {
+    try (MySqlServer server = MySqlServer.startGroupOfOne()) {
+      db = server.createDatabase().grant("INSERT");
+      db.execute(
+          "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k INT, v TEXT)",
+          "SET GLOBAL group_replication_transaction_size_limit = 10000");
+      Path marker = state.resolve("marker");
+      Configuration flink =
+          new Configuration()
+              .set(JdbcInsertSink.ONE_TRANSACTION, true)
+              .set(JdbcInsertSink.COMMIT_MARKER, marker.toString());
+      writer =
+          new DirectWriter(
+              DirectSink.of(target(List.of()), false, new Configuration(), flink),
+              UnregisteredMetricsGroup.createSinkWriterMetricGroup());
+      write(INSERT, "1", "x".repeat(50_000));
+
+      assertThatThrownBy(() -> writer.flush(true))
+          .isInstanceOf(UnknownWriteOutcome.class)
+          .hasMessageContaining("Raise group_replication_transaction_size_limit");
+      assertThat(marker).exists();
+    }
   }
 
   @Test

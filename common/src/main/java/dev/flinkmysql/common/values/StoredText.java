@@ -1,0 +1,88 @@
+package dev.flinkmysql.common.values;
+
+import dev.flinkmysql.common.mysql.Column;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * Gives the spellings that a column stores as one value a single spelling. Otherwise a writer would
+ * take them for two keys, and a delete of the first that waits would remove the row of the second.
+ * Text that is not recognised here stays as it is, for MySQL to judge.
+ */
+final class StoredText {
+  private static final Pattern TRAILING_SPACES = Pattern.compile("(?<! ) +\\z");
+  private static final Pattern WHITE_SPACE = Pattern.compile("\\s+");
+  private static final Pattern MEMBER = Pattern.compile("'((?:[^']|'')*+)'");
+  private static final Pattern TIME =
+      Pattern.compile("(-?)(\\d{1,3}):([0-5]\\d)(?::([0-5]\\d(?:\\.\\d{1,9})?))?");
+
+  private StoredText() {}
+
+  static String of(Column column, String text) {
+    return switch (column.dataType()) {
+      case "char" -> withoutTrailingSpaces(withoutExcessWhiteSpace(column, text));
+      case "varchar" -> withoutExcessWhiteSpace(column, text);
+      case "enum", "set" -> asDeclared(column, text);
+      case "time" -> time(column, text);
+      default -> text;
+    };
+  }
+
+  private static String withoutTrailingSpaces(String text) {
+    return text.endsWith(" ") ? TRAILING_SPACES.matcher(text).replaceFirst("") : text;
+  }
+
+  /** Even in strict mode, MySQL cuts a text to fit if all that it cuts is white space. */
+  private static String withoutExcessWhiteSpace(Column column, String text) {
+    if (text.length() <= column.length()
+        || text.codePointCount(0, text.length()) <= column.length()) {
+      return text;
+    }
+    int end = text.offsetByCodePoints(0, (int) column.length());
+    return WHITE_SPACE.matcher(text.substring(end)).matches() ? text.substring(0, end) : text;
+  }
+
+  /** MySQL stores each member once, and in the spelling and the order of the column's type. */
+  private static String asDeclared(Column column, String text) {
+    if (column.columnType().contains("'" + text + "'")) {
+      return text;
+    }
+    List<String> members =
+        MEMBER
+            .matcher(column.columnType())
+            .results()
+            .map(member -> member.group(1).replace("''", "'"))
+            .toList();
+    boolean ignoresCase = String.valueOf(column.collation()).endsWith("_ci");
+    int mostNames = column.dataType().equals("set") ? -1 : 1;
+    SortedSet<Integer> positions = new TreeSet<>();
+    for (String name : withoutTrailingSpaces(text).split(",", mostNames)) {
+      String declared =
+          members.stream()
+              .filter(member -> ignoresCase && member.equalsIgnoreCase(name))
+              .findFirst()
+              .orElse(name);
+      positions.add(members.indexOf(members.contains(name) ? name : declared));
+    }
+    return positions.contains(-1)
+        ? text
+        : positions.stream().map(members::get).collect(Collectors.joining(","));
+  }
+
+  private static String time(Column column, String text) {
+    Matcher parts = TIME.matcher(text.strip());
+    if (!parts.matches()) {
+      return text;
+    }
+    String seconds = Objects.requireNonNullElse(parts.group(4), "0");
+    String iso =
+        parts.group(1) + "PT" + parts.group(2) + "H" + parts.group(3) + "M" + seconds + "S";
+    return Times.text(Duration.parse(iso), column.scale());
+  }
+}
