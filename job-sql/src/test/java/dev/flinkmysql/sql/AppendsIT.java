@@ -12,6 +12,7 @@ import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkCluster;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.MySqlServer;
 import dev.flinkmysql.testkit.Tags;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -90,6 +91,36 @@ class AppendsIT {
 
     assertThat(scripts.failure(script, once)).contains("test.sql:3: ", REFUSED);
     assertThat(scripts.refusal(script, once)).contains("test.sql:2", REFUSED);
+  }
+
+  /** A member that loses its group gives the same error, and the group may then have the rows. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aCommitThatAGroupRefusesIsNotRepeatedAndNamesTheVariable(Flink flink) {
+    String limit = "group_replication_transaction_size_limit";
+    try (MySqlServer server = MySqlServer.startGroupOfOne()) {
+      db = server.createDatabase().grant(Scripts.PRIVILEGES);
+      db.execute(
+          "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v TEXT)",
+          "SET GLOBAL " + limit + " = 10000");
+      scripts = new Scripts(flink, db);
+      String bounded = "USE CATALOG mysql; INSERT INTO t (v) VALUES (REPEAT('x', 50000))";
+      String stream =
+          """
+          USE CATALOG mysql;
+          CREATE TEMPORARY TABLE texts (v STRING)
+          WITH ('connector' = 'datagen', 'rows-per-second' = '2', 'fields.v.length' = '50000');
+          INSERT INTO t /*+ OPTIONS('sink.delivery-guarantee' = 'at-least-once') */ (v)
+          SELECT v FROM texts""";
+
+      assertThat(scripts.failure(stream, "--accept-duplicates")).contains("Raise " + limit);
+      assertThat(scripts.failure(bounded, args)).contains("may or may not", "Raise " + limit);
+      assertThat(scripts.refusal(bounded, args)).contains(REFUSED, "--fresh");
+
+      db.execute("SET GLOBAL " + limit + " = DEFAULT");
+      scripts.run(bounded, "--state.dir", state.toString(), "--fresh");
+      assertThat(db.count("t")).isOne();
+    }
   }
 
   @Test

@@ -94,6 +94,9 @@ public final class MySqlServer implements AutoCloseable {
           "SET GLOBAL group_replication_bootstrap_group = ON",
           "START GROUP_REPLICATION USER = 'member', PASSWORD = 'member'");
       Await.until("the primary", () -> db.query("SELECT @@super_read_only").number() == 0);
+    } catch (RuntimeException | AssertionError e) {
+      server.close();
+      throw e;
     }
     return server;
   }

@@ -20,7 +20,7 @@ final class StoredText {
   private static final Pattern WHITE_SPACE = Pattern.compile("\\s+");
   private static final Pattern MEMBER = Pattern.compile("'((?:[^']|'')*+)'");
   private static final Pattern TIME =
-      Pattern.compile("(-?)(\\d{1,3}):([0-5]\\d)(?::([0-5]\\d(?:\\.\\d{1,9})?))?");
+      Pattern.compile("(-?)(\\d{1,3}):([0-5]\\d)(?::([0-5]\\d(?:\\.\\d{1,6})?))?");
 
   private StoredText() {}
 
@@ -63,12 +63,10 @@ final class StoredText {
     int mostNames = column.dataType().equals("set") ? -1 : 1;
     SortedSet<Integer> positions = new TreeSet<>();
     for (String name : withoutTrailingSpaces(text).split(",", mostNames)) {
-      String declared =
-          members.stream()
-              .filter(member -> ignoresCase && member.equalsIgnoreCase(name))
-              .findFirst()
-              .orElse(name);
-      positions.add(members.indexOf(members.contains(name) ? name : declared));
+      List<String> alike =
+          members.stream().filter(member -> ignoresCase && member.equalsIgnoreCase(name)).toList();
+      // Java takes the Turkish dotless i for i, so it can find two members where MySQL finds one.
+      positions.add(members.indexOf(alike.size() == 1 ? alike.get(0) : name));
     }
     return positions.contains(-1)
         ? text

@@ -88,7 +88,8 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
   }
 
   private String spelling(Column column, String value) {
-    return isSpelled(column) ? "CAST(CONVERT(" + value + " USING utf8mb4) AS BINARY)" : value;
+    String stored = column.dataType().equals("char") ? "RTRIM(" + value + ")" : value;
+    return isSpelled(column) ? "CAST(CONVERT(" + stored + " USING utf8mb4) AS BINARY)" : value;
   }
 
   /** IN follows the collation, and finds no TIMESTAMP that is written with an offset. */

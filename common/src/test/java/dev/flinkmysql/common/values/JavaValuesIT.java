@@ -131,13 +131,13 @@ class JavaValuesIT {
 
   @Test
   void spellingsThatAColumnStoresAsOne() throws Exception {
-    String members = "('a','b','it''s','É')";
+    String members = "('a','b','it''s','É','kır','kir')";
     String types =
         "CHAR(2); VARCHAR(2); ENUM%1$s; ENUM%1$s COLLATE utf8mb4_bin; SET%1$s; SET%1$s COLLATE utf8mb4_bin; ENUM('a,b'); %2$s"
             .formatted(members, TIMES);
     String texts =
-        "|a |A|B  |a\n|ab\n |ab c|😀😀 | a|b,a|A,B|a,a |a, b|a,|IT'S|é|e"
-            + "|10:00| 1:02:03|10:75|-1:02:03.5|23:59:59.9996|838:59:59|839:00:00";
+        "|a |A|B  |a\n|ab\n |ab c|😀😀 | a|b,a|A,B|a,a |a, b|a,|IT'S|é|e|KIR"
+            + "|10:00| 1:02:03|10:75|-1:02:03.5|23:59:59.9996|10:00:00.4999995|838:59:59|839:00:00";
     compare(
         types,
         Stream.of(texts.split("\\|", -1))

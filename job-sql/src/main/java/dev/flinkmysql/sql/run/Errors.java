@@ -5,6 +5,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.sql.dialect.ReservedWords;
 import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.sql.tables.UnknownWriteOutcome;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Optional;
@@ -20,7 +21,7 @@ final class Errors {
     String cause = "";
     Optional<Integer> offset = Optional.empty();
     for (Throwable t : FailureText.chain(failure)) {
-      if (t instanceof Refusal || t instanceof Fatal) {
+      if (t instanceof Refusal || t instanceof Fatal || t instanceof UnknownWriteOutcome) {
         String message = String.valueOf(t.getMessage());
         return message.startsWith(statement.file() + ":")
             ? message

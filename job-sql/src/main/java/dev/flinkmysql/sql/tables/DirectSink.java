@@ -17,6 +17,7 @@ import org.apache.flink.table.data.RowData;
  * Writes rows as they come, with no bookkeeping: for bounded statements, and for streams that ask
  * for at least once.
  *
+ * @param stream whether the input is unbounded. Its user has accepted that rows are repeated.
  * @param changelog whether a row can depend on a later one: the rest of its update, or the change
  *     that frees its unique value
  * @param connections how many connections each subtask writes on. A scan is one query, and so one
@@ -26,6 +27,7 @@ import org.apache.flink.table.data.RowData;
  */
 record DirectSink(
     InsertTarget target,
+    boolean stream,
     boolean changelog,
     int connections,
     int maxRows,
@@ -37,12 +39,17 @@ record DirectSink(
   private static final int CONNECTIONS = 3;
 
   static DirectSink of(
-      InsertTarget target, boolean changelog, ReadableConfig options, ReadableConfig flink) {
+      InsertTarget target,
+      boolean stream,
+      boolean changelog,
+      ReadableConfig options,
+      ReadableConfig flink) {
     boolean oneTransaction = flink.get(ONE_TRANSACTION);
     // The longer the changes of a changelog wait, the more of them replace each other.
     int usualMaxRows = changelog ? Integer.MAX_VALUE : MAX_ROWS;
     return new DirectSink(
         target,
+        stream,
         changelog,
         changelog || oneTransaction || orderMatters(target) ? 1 : CONNECTIONS,
         options.getOptional(SINK_BUFFER_FLUSH_MAX_ROWS).filter(n -> n > 0).orElse(usualMaxRows),

@@ -180,10 +180,11 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       Sql.execute(connection, "COMMIT");
     } catch (SQLException e) {
       // A group refuses a commit that is too large with the same error that a member gives when it
-      // loses its group. In the second case, the other members may have stored the rows.
-      boolean rolledBack =
-          canRollBack && !SqlErrors.isTooLarge(e) && connection.isValid(PING_SECONDS);
-      throw rolledBack ? e : stopIfOutage(e);
+      // loses its group. In the second case, the other members may have stored the rows. A stream
+      // would repeat them at its restart anyway, and only its session knows when to give up.
+      boolean mayRepeat =
+          SqlErrors.isTooLarge(e) ? sink.stream() : canRollBack && connection.isValid(PING_SECONDS);
+      throw mayRepeat ? e : stopIfOutage(e);
     }
   }
 

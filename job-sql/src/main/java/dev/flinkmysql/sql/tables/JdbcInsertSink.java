@@ -79,7 +79,8 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
     if (stream && options.get(DELIVERY_GUARANTEE) == DeliveryGuarantee.EXACTLY_ONCE) {
       return partitioned(exactlyOnce(writers));
     }
-    DirectSink sink = DirectSink.of(target(), updates() || needsOneWriter(), options, flink);
+    DirectSink sink =
+        DirectSink.of(target(), stream, updates() || needsOneWriter(), options, flink);
     return partitioned(
         SinkV2Provider.of(sink, (sink.oneTransaction() ? Optional.of(1) : writers).orElse(null)));
   }

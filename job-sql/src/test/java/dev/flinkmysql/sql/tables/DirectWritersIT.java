@@ -17,10 +17,7 @@ import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
-import dev.flinkmysql.testkit.MySqlServer;
-import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.twopc.connector.InsertTarget;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.Statement;
 import java.time.ZoneOffset;
@@ -36,9 +33,7 @@ import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -169,7 +164,7 @@ class DirectWritersIT {
     SinkWriterMetricGroup metrics = UnregisteredMetricsGroup.createSinkWriterMetricGroup();
     writer =
         new DirectWriter(
-            DirectSink.of(target(List.of()), false, new Configuration(), flink), metrics);
+            DirectSink.of(target(List.of()), false, false, new Configuration(), flink), metrics);
     for (int k = 0; k < 30; k++) {
       write(INSERT, String.valueOf(k), "x".repeat(50_000));
     }
@@ -178,33 +173,6 @@ class DirectWritersIT {
         .isInstanceOf(Fatal.class)
         .hasMessageContaining("Raise max_binlog_cache_size");
     assertThat(db.count("t")).isZero();
-  }
-
-  /** A member that loses its group gives the same error, and the group may then have the rows. */
-  @Test
-  @Tag(Tags.FAULTS)
-  void aCommitThatTheGroupRefusesIsNeverRepeated(@TempDir Path state) throws Exception {
-    try (MySqlServer server = MySqlServer.startGroupOfOne()) {
-      db = server.createDatabase().grant("INSERT");
-      db.execute(
-          "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k INT, v TEXT)",
-          "SET GLOBAL group_replication_transaction_size_limit = 10000");
-      Path marker = state.resolve("marker");
-      Configuration flink =
-          new Configuration()
-              .set(JdbcInsertSink.ONE_TRANSACTION, true)
-              .set(JdbcInsertSink.COMMIT_MARKER, marker.toString());
-      writer =
-          new DirectWriter(
-              DirectSink.of(target(List.of()), false, new Configuration(), flink),
-              UnregisteredMetricsGroup.createSinkWriterMetricGroup());
-      write(INSERT, "1", "x".repeat(50_000));
-
-      assertThatThrownBy(() -> writer.flush(true))
-          .isInstanceOf(UnknownWriteOutcome.class)
-          .hasMessageContaining("Raise group_replication_transaction_size_limit");
-      assertThat(marker).exists();
-    }
   }
 
   @Test
@@ -258,7 +226,7 @@ class DirectWritersIT {
     Configuration flink = new Configuration().set(JdbcInsertSink.ONE_TRANSACTION, true);
     writer =
         new DirectWriter(
-            DirectSink.of(target(List.of()), false, new Configuration(), flink),
+            DirectSink.of(target(List.of()), false, false, new Configuration(), flink),
             UnregisteredMetricsGroup.createSinkWriterMetricGroup());
     write(INSERT, "1", "1");
     writer.flush(false);
@@ -279,7 +247,8 @@ class DirectWritersIT {
     db.execute(tables);
     writer =
         new DirectWriter(
-            DirectSink.of(target(List.of(0)), true, new Configuration(), new Configuration()),
+            DirectSink.of(
+                target(List.of(0)), false, true, new Configuration(), new Configuration()),
             UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }
 
@@ -287,7 +256,7 @@ class DirectWritersIT {
     Configuration small = new Configuration();
     small.setString("sink.buffer-flush.max-rows", "10");
     return new DirectWriter(
-        DirectSink.of(target(key), false, small, new Configuration()),
+        DirectSink.of(target(key), false, false, small, new Configuration()),
         UnregisteredMetricsGroup.createSinkWriterMetricGroup());
   }
 
