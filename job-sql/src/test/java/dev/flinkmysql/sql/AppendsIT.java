@@ -13,6 +13,7 @@ import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkCluster;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.MySqlServer;
+import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -114,6 +115,7 @@ class AppendsIT {
           SELECT v FROM texts""";
 
       assertThat(scripts.failure(stream, "--accept-duplicates")).contains("Raise " + limit);
+      assertThat(flink.jobs()).singleElement().extracting(RunningJob::restarts).isEqualTo(0L);
       assertThat(scripts.failure(bounded, args)).contains("may or may not", "Raise " + limit);
       assertThat(scripts.refusal(bounded, args)).contains(REFUSED, "--fresh");
 
