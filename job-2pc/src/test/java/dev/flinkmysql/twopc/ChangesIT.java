@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -142,6 +143,25 @@ class ChangesIT {
         .hasMessageContainingAll("cannot be applied", "is too long");
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void stagedDeletesStopASinkThatNowAppendsAndAreAppliedByTheSinkAsItWas() {
+    topic.send("-bob", "+ann new");
+    RunningJob job = start(flink.job().manualCheckpoints().parallelism(1));
+    OneTable.awaitRead(job, 2);
+    String savepoint = job.savepoint();
+    job.cancel();
+
+    RunningJob appending = start(flink.job().restore(savepoint), sink -> sink);
+
+    assertThat(appending.awaitFailure()).hasMessageContaining("Resume the job as it was");
+    String stopped = start(flink.job().restore(savepoint)).stopWithSavepoint();
+    topic.send("+cy c");
+    start(flink.job().restore(stopped), sink -> sink);
+    assertThat(db.query("SELECT name, email FROM users"))
+        .eventuallyHasRows(row("ann", "new"), row("cy", "c"));
+  }
+
   /** This limit ends a transaction as that of Group Replication does, and needs no group. */
   @Test
   void aBacklogPassesInTransactionsThatTheServerAccepts() {
@@ -182,13 +202,18 @@ class ChangesIT {
   }
 
   private RunningJob start(Flink.JobBuilder settings) {
+    return start(
+        settings,
+        sink -> sink.changes(List.of("name"), message -> message.value()[0] == '-').upsert(upsert));
+  }
+
+  private RunningJob start(Flink.JobBuilder settings, UnaryOperator<SinkBuilder<Message>> setUp) {
     KafkaTopic kafka =
         KafkaTopic.require(ExactlyOnceJob.JOB.command().parse(List.of(topic.args())));
     return settings.start(
         env ->
-            MySqlSink.builder("users", target(), ChangesIT::values)
-                .changes(List.of("name"), message -> message.value()[0] == '-')
-                .upsert(upsert)
+            setUp
+                .apply(MySqlSink.builder("users", target(), ChangesIT::values))
                 .attachTo(kafka.read(env).keyBy(message -> values(message)[0], Types.STRING)));
   }
 
