@@ -104,15 +104,16 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
 
   /**
    * For each row, an object that equals another's if MySQL takes their keys for the same, as it may
-   * ALICE and alice, or 10:00 and 10:00:00. Only the server knows a collation, so it is asked for
-   * the texts' weights.
+   * ALICE and alice, or 20260102 and 2026-01-02. Only the server knows a collation, so it is asked
+   * for the texts' weights.
    */
   List<Object> asCollated(Connection connection, List<@Nullable Object[]> rows)
       throws SQLException {
     List<@Nullable Object[]> weighed = rows;
     for (int part = 0; part < columns.size(); part++) {
       Column column = columns.get(part);
-      if ((column.collation() != null && !isSpelled(column)) || column.dataType().equals("time")) {
+      if ((column.collation() != null && !isSpelled(column))
+          || column.dataType().matches("date|time|datetime")) {
         int at = positions.get(part);
         Map<Object, Object> weights = weigh(connection, part, rows);
         weighed = weighed.stream().<@Nullable Object[]>map(row -> row.clone()).toList();
@@ -136,9 +137,10 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     // Only the newest collations tell 'a' from 'a ', and a CHAR never stores the space.
     boolean pads =
         column.dataType().equals("char") || !String.valueOf(column.collation()).contains("_0900_");
+    // The CAST gives NULL for a zero date, which then stands for itself.
     String weight =
         column.collation() == null
-            ? "CAST(text AS TIME(6))"
+            ? "IFNULL(CAST(text AS %s), text)".formatted(column.columnType())
             : "WEIGHT_STRING(CONVERT(%s USING %s) COLLATE %s)"
                 .formatted(pads ? "RTRIM(text)" : "text", column.charset(), column.collation());
     int step = (int) Math.max(1, Math.min(1_000, 100_000 / Math.max(1, column.length())));

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @FlinkMySqlTest
@@ -87,6 +88,23 @@ class PendingChangesIT {
         .write(connection, new Batch(COLUMNS, List.of(delete("abc"), upsert("abc  ", 2L))));
 
     assertThat(db.table("t")).hasRows(row("abc", 2));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "DATE, 2026-01-02, 20260102",
+    "DATETIME, 20260102030405, 2026-01-02 03:04:05",
+    "DATE, 0000-00-00, 0000-00-00",
+    "TIME, 10:00:00, 100000",
+    "ENUM('é'), é, e"
+  })
+  void aDeleteKeepsTheLaterRowOfAKeyThatOnlyMySqlCanMatch(
+      String type, String deleted, String written) throws SQLException {
+    db.execute("CREATE TABLE t (k " + type + " PRIMARY KEY, v INT)");
+
+    apply(List.of(), List.of(List.of(delete(deleted), upsert(written, 2L))));
+
+    assertThat(db.query("SELECT v FROM t")).hasRows(row(2));
   }
 
   @Test
