@@ -51,17 +51,15 @@ public final class FittedValues {
       case "date", "datetime", "timestamp" -> time(column, value);
       // MySQL would take a number for the position of a member, and a copy would be no copy.
       case "enum", "set" ->
-          value instanceof byte[]
-              ? value
-              : StoredText.of(column, ColumnValues.member(column, text(value)));
+          value instanceof byte[] ? value : ColumnValues.member(column, text(value));
       case "binary" -> padded(column, value);
-      case "time" -> timeOfDay(column, value);
+      case "time" ->
+          value instanceof Duration time
+              ? Times.text(time, column.scale())
+              : value instanceof Temporal ? text(value) : value;
       case "json" -> value instanceof byte[] ? value : text(value);
       // MySQL has a spelling of its own for a DOUBLE.
-      default ->
-          value instanceof byte[] || value instanceof Double
-              ? value
-              : StoredText.of(column, text(value));
+      default -> value instanceof byte[] || value instanceof Double ? value : text(value);
     };
   }
 
@@ -127,16 +125,6 @@ public final class FittedValues {
       time = Times.wallClock(time, ZoneOffset.UTC).truncatedTo(ChronoUnit.DAYS);
     }
     return Times.text(time, column);
-  }
-
-  private static Object timeOfDay(Column column, Object value) throws BadRecord {
-    if (value instanceof Duration time) {
-      return Times.text(time, column.scale());
-    }
-    if (value instanceof String text) {
-      return StoredText.of(column, text);
-    }
-    return value instanceof Temporal ? text(value) : value;
   }
 
   private static Object padded(Column column, Object value) throws BadRecord {

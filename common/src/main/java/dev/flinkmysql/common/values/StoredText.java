@@ -9,13 +9,15 @@ import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.flink.annotation.Internal;
 
 /**
  * Gives the spellings that a column stores as one value a single spelling. Otherwise a writer would
  * take them for two keys, and a delete of the first that waits would remove the row of the second.
  * Text that is not recognised here stays as it is, for MySQL to judge.
  */
-final class StoredText {
+@Internal
+public final class StoredText {
   private static final Pattern TRAILING_SPACES = Pattern.compile("(?<! ) +\\z");
   private static final Pattern WHITE_SPACE = Pattern.compile("\\s+");
   private static final Pattern MEMBER = Pattern.compile("'((?:[^']|'')*+)'");
@@ -24,7 +26,7 @@ final class StoredText {
 
   private StoredText() {}
 
-  static String of(Column column, String text) {
+  public static String of(Column column, String text) {
     return switch (column.dataType()) {
       case "char" -> withoutTrailingSpaces(withoutExcessWhiteSpace(column, text));
       case "varchar" -> withoutExcessWhiteSpace(column, text);

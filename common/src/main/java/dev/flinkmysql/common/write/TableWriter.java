@@ -222,7 +222,9 @@ public record TableWriter(
       try {
         @Nullable Object[] values = new Object[columns.size()];
         for (int i = 0; i < values.length; i++) {
-          if (!row.delete() || keyPositions.contains(i)) {
+          if (keyPositions.contains(i)) {
+            values[i] = rule.convertKey(columns.get(i), row.values()[i]);
+          } else if (!row.delete()) {
             values[i] = rule.convert(columns.get(i), row.values()[i]);
           }
         }

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.values.ColumnValues;
 import dev.flinkmysql.common.values.FittedValues;
+import dev.flinkmysql.common.values.StoredText;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -29,5 +30,15 @@ public enum ValueRule {
       case EXACT -> ColumnValues.exact(column, value);
       case CONVERTED -> value;
     };
+  }
+
+  /**
+   * As {@link #convert}, for a part of a key. Its text also gets the spelling that MySQL stores.
+   */
+  public @Nullable Object convertKey(Column column, @Nullable Object value) throws BadRecord {
+    Object converted = convert(column, value);
+    return this != CONVERTED && converted instanceof String text
+        ? StoredText.of(column, text)
+        : converted;
   }
 }

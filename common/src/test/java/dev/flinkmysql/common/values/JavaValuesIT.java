@@ -11,6 +11,7 @@ import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.BatchInsert;
+import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.math.BigDecimal;
@@ -63,6 +64,7 @@ class JavaValuesIT {
 
   private final TimeZone usualZone = TimeZone.getDefault();
   private final List<String> differences = new ArrayList<>();
+  private boolean isKey;
   private Database db;
   private Connection connection;
 
@@ -131,6 +133,7 @@ class JavaValuesIT {
 
   @Test
   void spellingsThatAColumnStoresAsOne() throws Exception {
+    isKey = true;
     String members = "('a','b','it''s','É','kır','kir')";
     String types =
         "CHAR(2); VARCHAR(2); ENUM%1$s; ENUM%1$s COLLATE utf8mb4_bin; SET%1$s; SET%1$s COLLATE utf8mb4_bin; ENUM('a,b'); %2$s"
@@ -238,7 +241,12 @@ class JavaValuesIT {
             () ->
                 insert.write(
                     connection,
-                    Collections.singletonList(new Object[] {ColumnValues.convert(column, value)})));
+                    Collections.singletonList(
+                        new Object[] {
+                          isKey
+                              ? ValueRule.JAVA.convertKey(column, value)
+                              : ColumnValues.convert(column, value)
+                        })));
     if (!ours.equals(expected)) {
       differences.add(
           "%n%s %s into %s: %s, not %s"

@@ -85,7 +85,7 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       // Two keys that their column stores as one must count as one here. Otherwise the delete of
       // the first, which waits for the checkpoint, would remove the row of the second.
       for (int part : key) {
-        values[part] = ValueRule.SQL.convert(columns.get(part), values[part]);
+        values[part] = ValueRule.SQL.convertKey(columns.get(part), values[part]);
       }
       add(new InputRow(InsertTarget.isDelete(row), values, null), group(values));
       sent.inc();
