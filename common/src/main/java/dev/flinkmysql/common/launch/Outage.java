@@ -37,7 +37,7 @@ public final class Outage {
 
   public static boolean caused(Throwable failure) {
     for (Throwable cause : FailureText.chain(failure)) {
-      if ((cause instanceof SQLException e && SqlErrors.isTransient(e) && !SqlErrors.isTooLarge(e))
+      if ((cause instanceof SQLException e && SqlErrors.needsRestart(e))
           || cause instanceof RetriableException
           || cause instanceof NoResourceAvailableException) {
         return true;

@@ -63,6 +63,11 @@ public final class Sql {
     return query(connection, "SELECT @@max_allowed_packet", row -> row.getLong(1)).get(0);
   }
 
+  /** Keeps MySQL from closing this connection until it has been idle for a day. */
+  public static void allowLongIdleTime(Connection connection) throws SQLException {
+    execute(connection, "SET SESSION wait_timeout = 86400");
+  }
+
   /** Holds the whole result in memory. */
   public static <T> List<T> query(
       Connection connection,

@@ -113,6 +113,11 @@ public final class SqlErrors {
         || (isUnreachable(e) && e.getErrorCode() != ER_NET_PACKET_TOO_LARGE);
   }
 
+  /** Whether it is an outage that is left to a restart. A transaction that is too large is none. */
+  public static boolean needsRestart(SQLException e) {
+    return isTransient(e) && !isTooLarge(e);
+  }
+
   /** A trigger's SIGNAL may use any number, so the number alone does not tell. */
   static boolean isUnreachable(SQLException e) {
     return hasState(e, List.of("08"))
@@ -129,7 +134,7 @@ public final class SqlErrors {
       String left = "MySQL at %s has left its group: %s".formatted(mysql, e.getMessage());
       return new IllegalStateException(left, new SQLTransientException(left));
     }
-    if ((isTransient(e) && !isTooLarge(e)) || brokenOff) {
+    if (needsRestart(e) || brokenOff) {
       return new IllegalStateException(explain(e, mysql), e);
     }
     return new Fatal(

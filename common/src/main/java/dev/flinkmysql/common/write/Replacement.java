@@ -138,7 +138,7 @@ public final class Replacement {
     }
     key.ifPresent(index -> parts.add("UNIQUE `key` " + index.partsSql()));
     // The rows may be slow to come, and MySQL drops the table when it closes an idle connection.
-    Sql.execute(connection, "SET wait_timeout = 86400");
+    Sql.allowLongIdleTime(connection);
     Sql.execute(
         connection,
         "CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB"

@@ -126,7 +126,7 @@ public final class ReplacingWriter implements AutoCloseable {
               : "";
       return rejected(e.getMessage() + advice);
     }
-    if (SqlErrors.isTransient(e) && !SqlErrors.isTooLarge(e)) {
+    if (SqlErrors.needsRestart(e)) {
       String reason = SqlErrors.explain(e, mysql).lines().findFirst().orElse("");
       Progress.say("Replacing the rows of %s broke off: %s".formatted(table, reason));
     }

@@ -60,7 +60,7 @@ final class WriterSession implements AutoCloseable {
     errors.sink().writingLock(next.subtask()).seize(connection);
     requireEpoch(connection);
     // An open XA branch ends with its session, and may be idle for a whole checkpoint interval.
-    Sql.execute(connection, "SET SESSION wait_timeout = 86400");
+    Sql.allowLongIdleTime(connection);
   }
 
   @Override

@@ -116,7 +116,7 @@ final class DirectWriter extends BufferedSinkWriter<RowData> {
       return session.call(
           connection -> {
             // The rows may be slow to come, and the transaction would end with an idle connection.
-            Sql.execute(connection, "SET wait_timeout = 86400");
+            Sql.allowLongIdleTime(connection);
             Sql.execute(connection, "START TRANSACTION");
             openTransaction = connection;
             return write(connection, batches);
