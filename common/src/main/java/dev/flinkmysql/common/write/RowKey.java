@@ -137,10 +137,12 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
     // Only the newest collations tell 'a' from 'a ', and a CHAR never stores the space.
     boolean pads =
         column.dataType().equals("char") || !String.valueOf(column.collation()).contains("_0900_");
-    // The CAST gives NULL for a zero date, which then stands for itself.
+    // The CAST must not round, because a DELETE compares the whole text. It gives NULL for a zero
+    // date, which then stands for itself.
     String weight =
         column.collation() == null
-            ? "IFNULL(CAST(text AS %s), text)".formatted(column.columnType())
+            ? "IFNULL(CAST(text AS %s), text)"
+                .formatted(column.hasDate() ? "DATETIME(6)" : "TIME(6)")
             : "WEIGHT_STRING(CONVERT(%s USING %s) COLLATE %s)"
                 .formatted(pads ? "RTRIM(text)" : "text", column.charset(), column.collation());
     int step = (int) Math.max(1, Math.min(1_000, 100_000 / Math.max(1, column.length())));

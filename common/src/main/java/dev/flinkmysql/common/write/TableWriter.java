@@ -214,7 +214,11 @@ public record TableWriter(
 
   private Converted convert(Table now, Batch batch) throws SQLException {
     List<Column> columns = watch.written(now, batch.columns());
-    List<Integer> keyPositions = RowKey.of(columns, key, false).positions();
+    RowKey rowKey =
+        onDuplicate != null && key.isEmpty()
+            ? upsertKey(now, columns)
+            : RowKey.of(columns, key, false);
+    List<Integer> keyPositions = rowKey == null ? List.of() : rowKey.positions();
     Converted converted =
         new Converted(
             columns, new ArrayList<>(), new ArrayList<>(), new ArrayList<>(batch.letters()));

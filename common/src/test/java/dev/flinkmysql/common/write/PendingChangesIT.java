@@ -108,6 +108,15 @@ class PendingChangesIT {
   }
 
   @Test
+  void aDeleteThatMatchesNoRowDoesNotReplaceOneThatDoes() throws SQLException {
+    db.execute("CREATE TABLE t (k DATE PRIMARY KEY, v INT); INSERT t VALUES ('2026-01-02', 1)");
+
+    apply(List.of(), List.of(List.of(delete("2026-01-02"), delete("20260102030405"))));
+
+    assertThat(db.count("t")).isZero();
+  }
+
+  @Test
   void anInstantInTheKeyIsFound() throws SQLException {
     db.execute("CREATE TABLE t (k TIMESTAMP PRIMARY KEY, v INT)");
     String first = "2026-01-01 00:00:00+00:00";

@@ -65,6 +65,19 @@ class UpsertsIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"upsert", "changes"})
+  void theLastRowWinsIfTwoSpellingsAreStoredAsOneKey(String kind) throws SQLException {
+    create("t", "id INT AUTO_INCREMENT PRIMARY KEY, k VARCHAR(2) UNIQUE", "");
+    db.execute("INSERT INTO t (k) VALUES ('ab')");
+
+    write(
+        writer(kind, "t", ReplaceRow.ALWAYS),
+        List.of(input("ab", 1, 1), input("ab ", 1, 2), input("ab", 1, 3)));
+
+    assertThat(db.query("SELECT id, k, n FROM t")).hasRows(row(1, "ab", 3));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"upsert", "changes"})
   void atTheLimitOfTheIdNoRowOfAnotherKeyIsTouched(String kind) throws SQLException {
     create("t", "id TINYINT AUTO_INCREMENT PRIMARY KEY, k VARCHAR(9) UNIQUE", "");
     db.execute("INSERT INTO t VALUES (5, 'ann', 1, 1, 'a'), (127, 'bob', 1, 1, 'a')");
