@@ -7,6 +7,7 @@ import dev.flinkmysql.common.kafka.TopicSource;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.sql.formats.Format;
+import dev.flinkmysql.sql.operators.PrivateField;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

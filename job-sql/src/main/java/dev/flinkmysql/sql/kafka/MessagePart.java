@@ -6,6 +6,7 @@ import dev.flinkmysql.common.kafka.Subscription;
 import dev.flinkmysql.sql.formats.CsvReader;
 import dev.flinkmysql.sql.formats.Format;
 import dev.flinkmysql.sql.formats.RowReader;
+import dev.flinkmysql.sql.operators.PrivateField;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.api.common.serialization.DeserializationSchema;

@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.kafka;
 
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.launch.FailureText;
+import dev.flinkmysql.sql.operators.PrivateField;
 import java.io.Serializable;
 import java.util.List;
 import java.util.regex.Pattern;

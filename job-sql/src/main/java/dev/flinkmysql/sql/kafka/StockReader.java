@@ -4,6 +4,7 @@ import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.sql.formats.RowReader;
+import dev.flinkmysql.sql.operators.PrivateField;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.Arrays;

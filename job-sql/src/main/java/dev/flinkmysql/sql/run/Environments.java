@@ -128,6 +128,12 @@ final class Environments {
     return StreamExecutionEnvironment.getExecutionEnvironment(config);
   }
 
+  private static Configuration tableSettings(ReadableConfig all) {
+    Map<String, String> settings = new HashMap<>(all.toMap());
+    settings.keySet().removeIf(key -> !key.startsWith("table."));
+    return Configuration.fromMap(settings);
+  }
+
   private TableEnvironment create(Setup setup) {
     TableEnvironment tables =
         StreamTableEnvironment.create(
@@ -135,6 +141,8 @@ final class Environments {
             setup.batch()
                 ? EnvironmentSettings.inBatchMode()
                 : EnvironmentSettings.inStreamingMode());
+    // The planner reads some of its settings only from here.
+    tables.getConfig().addConfiguration(tableSettings(requested(setup.settings())));
     // The runner does the waiting, and gives operators their ids.
     tables.getConfig().set(TABLE_DML_SYNC, false);
     tables.getConfig().set(TABLE_EXEC_UID_GENERATION, UidGeneration.DISABLED);

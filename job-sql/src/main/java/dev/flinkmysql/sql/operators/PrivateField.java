@@ -1,4 +1,4 @@
-package dev.flinkmysql.sql.kafka;
+package dev.flinkmysql.sql.operators;
 
 import dev.flinkmysql.common.Fatal;
 import java.lang.reflect.Field;
@@ -6,10 +6,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** Flink offers no other way to what it builds from a table's formats and its WATERMARK. */
-final class PrivateField {
+/** Flink offers no other way to what it builds from a table's formats or from a query. */
+@Internal
+public final class PrivateField {
   /** Some fields are read for every message, and a search through the class would be slow. */
   private static final ClassValue<Map<String, Field>> FIELDS =
       new ClassValue<>() {
@@ -21,11 +23,11 @@ final class PrivateField {
 
   private PrivateField() {}
 
-  static Object of(Object whole, String name) {
+  public static Object of(Object whole, String name) {
     return Objects.requireNonNull(orNull(whole, name), name);
   }
 
-  static @Nullable Object orNull(Object whole, String name) {
+  public static @Nullable Object orNull(Object whole, String name) {
     try {
       return field(whole.getClass(), name).get(whole);
     } catch (IllegalAccessException e) {
@@ -33,7 +35,7 @@ final class PrivateField {
     }
   }
 
-  static void set(Object whole, String name, Object value) {
+  public static void set(Object whole, String name, Object value) {
     try {
       field(whole.getClass(), name).set(whole, value);
     } catch (IllegalAccessException e) {
