@@ -11,6 +11,7 @@ import dev.flinkmysql.common.write.Replay;
 import dev.flinkmysql.common.write.RowLetters;
 import dev.flinkmysql.common.write.TableWriter;
 import dev.flinkmysql.common.write.ValueRule;
+import dev.flinkmysql.sql.operators.Failures;
 import java.io.PrintStream;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -56,6 +57,9 @@ final class RowReplay {
   private static String whyKept(Replay.Group group) {
     if (group.topic().startsWith("(epoch ")) {
       return "an earlier release stored these rows as ambiguous text (INSERT each row yourself, and DELETE its letter, whose topic starts with '(epoch ')";
+    }
+    if (group.writer().startsWith(Failures.WRITER)) {
+      return "they have failed inside the query, and other targets may count them (correct this target yourself, and DELETE their letters)";
     }
     return group.writer().startsWith("sql ") && !group.topic().startsWith("(")
         ? "they are messages that reached no target (correct them, send them to the topic %s again, and DELETE their letters)"

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
+import java.util.regex.Pattern;
 
 /**
  * A script with its input and its right result, from a file under {@code cases/}. The file starts
@@ -29,9 +30,9 @@ import java.util.concurrent.CompletionException;
  *
  * <ul>
  *   <li>{@code tables} holds MySQL statements, which run first.
- *   <li>{@code script} reads a Kafka table named {@code src}. Each topic is a variable.
+ *   <li>{@code script} reads each topic through one Kafka table. Each topic is a variable.
  *   <li>{@code steps} has one step a line: {@code topic NAME PARTITIONS}, {@code send NAME
- *       MESSAGE}, {@code start}, {@code wait} or {@code sleep SECONDS}.
+ *       MESSAGE}, {@code mysql STATEMENT}, {@code start}, {@code wait} or {@code sleep SECONDS}.
  *   <li>{@code check} holds queries, and {@code expected} their rows, with tabs between values.
  *   <li>{@code or a stop or refusal that names} is optional, and holds a word of that message.
  * </ul>
@@ -72,7 +73,9 @@ final class CaseFile {
     db.grant(Scripts.PRIVILEGES).execute(section("tables"));
     try (Run run = new Run(new Scripts(flink, db))) {
       section("steps").lines().forEach(run::step);
-      assertThat(check(db)).containsExactlyInAnyOrderElementsOf(expected());
+      // A window closes with a watermark, which may come after the last message's checkpoint.
+      Await.untilAsserted(
+          () -> assertThat(check(db)).containsExactlyInAnyOrderElementsOf(expected()));
     } catch (CompletionException stop) {
       if (!sections.containsKey(OR_A_STOP)) {
         throw stop;
@@ -128,6 +131,7 @@ final class CaseFile {
           topics.get(words[1]).send(words[2]);
           sent++;
         }
+        case "mysql" -> scripts.db().execute(line.substring("mysql ".length()));
         case "start" -> start();
         // A case sleeps to give a wrong row time to arrive. After the commit, none can.
         case "wait", "sleep" -> awaitCommit();
@@ -144,18 +148,25 @@ final class CaseFile {
     }
 
     private void awaitCommit() {
-      String group = Subscription.groupFor("sql src");
+      List<String> groups =
+          Pattern.compile("CREATE TEMPORARY TABLE (\\w+)")
+              .matcher(section("script"))
+              .results()
+              .map(table -> Subscription.groupFor("sql " + table.group(1)))
+              .toList();
       Await.until(
           "a checkpoint after the last message",
-          () ->
-              stream.end().isDone()
-                  || topics.values().stream().mapToLong(t -> t.committed(group)).sum() == sent);
+          () -> stream.end().isDone() || groups.stream().mapToLong(this::committed).sum() == sent);
       if (stream.end().isDone()) {
         stream.end().join();
       }
       // The sink hears of that checkpoint when the source does, and commits it before it takes part
       // in one that starts now.
       stream.job().checkpoint();
+    }
+
+    private long committed(String group) {
+      return topics.values().stream().mapToLong(topic -> topic.committed(group)).sum();
     }
 
     @Override

@@ -9,8 +9,9 @@ import dev.flinkmysql.common.kafka.RecordDecoder;
 import dev.flinkmysql.common.kafka.Subscription;
 import dev.flinkmysql.common.write.DeadLetter;
 import dev.flinkmysql.sql.formats.Format;
+import dev.flinkmysql.sql.operators.Failures;
+import dev.flinkmysql.sql.operators.RowOrigin;
 import java.io.IOException;
-import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,11 +23,9 @@ import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
-import org.apache.flink.table.api.TableRuntimeException;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
-import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.UserCodeClassLoader;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
@@ -109,10 +108,15 @@ final class RowDecoder implements RecordDecoder<RowData> {
               .formatted(table, RecordDecoder.message(record).place(), stop.getMessage()));
     }
     splitKeyChanges();
+    RowOrigin origin = RowOrigin.ofThisThread();
+    origin.message = record;
     try {
       rows.forEach(out);
     } catch (RuntimeException e) {
-      throw isFaultOfValue(e) ? failedExpression(record, e) : e;
+      // In streaming mode, the operator that failed has already made this a stop.
+      throw Failures.isFaultOfValue(e) && !Failures.isStop(e) ? failedExpression(record, e) : e;
+    } finally {
+      origin.message = null;
     }
   }
 
@@ -179,16 +183,6 @@ final class RowDecoder implements RecordDecoder<RowData> {
         after.setRowKind(RowKind.INSERT);
       }
     }
-  }
-
-  /** From an expression in a chained operator, such as a CAST, which a restart would meet again. */
-  private static boolean isFaultOfValue(RuntimeException failure) {
-    Throwable root = root(failure);
-    return ExceptionUtils.findThrowable(failure, Fatal.class).isEmpty()
-        && (root instanceof NumberFormatException
-            || root instanceof DateTimeException
-            || root instanceof ArithmeticException
-            || root instanceof TableRuntimeException);
   }
 
   private static Fatal failedExpression(ConsumerRecord<byte[], byte[]> record, Exception failure) {

@@ -43,6 +43,10 @@ public final class PrivateField {
     }
   }
 
+  static boolean exists(Object whole, String name) {
+    return FieldUtils.getField(whole.getClass(), name, true) != null;
+  }
+
   private static Field field(Class<?> type, String name) {
     Field field =
         FIELDS.get(type).computeIfAbsent(name, any -> FieldUtils.getField(type, name, true));

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.launch.StopOnSignal;
+import dev.flinkmysql.sql.operators.Failures;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.JdbcInsertSink;
@@ -10,6 +11,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiFunction;
 import org.apache.flink.api.common.JobExecutionResult;
@@ -22,15 +24,18 @@ import org.apache.flink.types.Row;
 /** The second pass through a script, or one round of it. Each step is awaited. */
 final class Execution {
   private final Environments environments;
+  private final SingleJobs singleJobs;
   private final BiFunction<Statement, Throwable, String> explain;
   private final PrintStream out;
   private final Map<String, Long> counts = new HashMap<>();
 
   Execution(
       Environments environments,
+      SingleJobs singleJobs,
       BiFunction<Statement, Throwable, String> explain,
       PrintStream out) {
     this.environments = environments;
+    this.singleJobs = singleJobs;
     this.explain = explain;
     this.out = out;
   }
@@ -70,6 +75,8 @@ final class Execution {
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));
+    singleJobs.expect(
+        step.mending(requested, new Failures.Policy(step.statement().place(), Set.of(), null)));
     TableResult result = environments.planner(step.statement(), tables, "").execute();
     if (step.kind() != Kind.INSERT) {
       print(result, tables, step);

@@ -2,12 +2,15 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.dialect.ServerFailures;
+import dev.flinkmysql.sql.operators.Mending;
+import dev.flinkmysql.sql.operators.Plan;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.util.ExceptionUtils;
 
@@ -22,7 +25,11 @@ final class ModeChooser {
   private final Environments environments;
   private final boolean acceptDuplicates;
 
-  private record Plan(boolean random, Usage usage) {}
+  private record Planned(Plan plan, Usage usage) {
+    boolean random() {
+      return RANDOM.matcher(plan.text()).find();
+    }
+  }
 
   ModeChooser(Environments environments, boolean acceptDuplicates) {
     this.environments = environments;
@@ -38,7 +45,7 @@ final class ModeChooser {
             .getOptional(ExecutionOptions.RUNTIME_MODE)
             .orElse(RuntimeExecutionMode.AUTOMATIC);
 
-    Plan plan;
+    Planned plan;
     try {
       plan = plan(statement, kind, batch);
     } catch (RuntimeException notInBatch) {
@@ -52,7 +59,7 @@ final class ModeChooser {
           : bounded(statement, kind, streaming, plan(statement, kind, streaming));
     }
     if (mode == RuntimeExecutionMode.STREAMING || environments.hasStreamingViews()) {
-      Optional<Plan> streamed =
+      Optional<Planned> streamed =
           mode == RuntimeExecutionMode.STREAMING
               ? Optional.of(plan(statement, kind, streaming))
               : ServerFailures.attempt(() -> plan(statement, kind, streaming));
@@ -65,17 +72,23 @@ final class ModeChooser {
         statement, kind, mode == RuntimeExecutionMode.STREAMING ? streaming : batch, plan);
   }
 
-  private static Step bounded(Statement statement, Kind kind, Setup setup, Plan plan) {
+  private Step bounded(Statement statement, Kind kind, Setup setup, Planned plan) {
     boolean repeatable = kind == Kind.INSERT && plan.usage().canRepeat() && !plan.random();
-    return new Step(
-        statement, kind, repeatable ? setup.with(OnFailure.REPEAT) : setup, plan.usage());
+    return step(statement, kind, repeatable ? setup.with(OnFailure.REPEAT) : setup, plan);
+  }
+
+  private Step step(Statement statement, Kind kind, Setup setup, Planned planned) {
+    if (kind == Kind.INSERT) {
+      Mending.requireDeterminism(planned.plan(), environments.requested(setup.settings()));
+    }
+    return new Step(statement, kind, setup, planned.usage(), planned.plan());
   }
 
   /** A query gets no checkpoints, or it would show its rows only when one completes. */
   private Step unbounded(Statement statement, Kind kind, Setup streaming) {
     Setup setup =
         streaming.unbounded().with(kind == Kind.INSERT ? OnFailure.RESUME : OnFailure.FAIL);
-    Plan plan = plan(statement, kind, setup);
+    Planned plan = plan(statement, kind, setup);
     Usage usage = plan.usage();
     boolean checked = kind == Kind.INSERT && !acceptDuplicates;
     if (checked && usage.upsertsAtLeastOnce() && plan.random()) {
@@ -91,15 +104,27 @@ final class ModeChooser {
           Or pass --accept-duplicates."""
               .formatted(String.join("\n", usage.repeatingSinks())));
     }
-    return new Step(statement, kind, setup, usage);
+    return step(statement, kind, setup, plan);
   }
 
-  private Plan plan(Statement statement, Kind kind, Setup setup) {
-    StatementPlanner planner = environments.planner(statement, environments.get(setup), "");
+  private Planned plan(Statement statement, Kind kind, Setup setup) {
     if (kind == Kind.EXPLAIN) {
+      StatementPlanner planner = environments.planner(statement, environments.get(setup), "");
       planner.execute();
-      return new Plan(false, planner.usage());
+      return new Planned(new Plan(""), planner.usage());
     }
-    return new Plan(RANDOM.matcher(planner.explain()).find(), planner.usage());
+    if (setup.batch()) {
+      return explain(statement, setup);
+    }
+    try {
+      return explain(statement, setup, ExplainDetail.CHANGELOG_MODE, ExplainDetail.PLAN_ADVICE);
+    } catch (UnsupportedOperationException noAdviceForSomeOperator) {
+      return explain(statement, setup, ExplainDetail.CHANGELOG_MODE);
+    }
+  }
+
+  private Planned explain(Statement statement, Setup setup, ExplainDetail... details) {
+    StatementPlanner planner = environments.planner(statement, environments.get(setup), "");
+    return new Planned(new Plan(planner.explain(details)), planner.usage());
   }
 }

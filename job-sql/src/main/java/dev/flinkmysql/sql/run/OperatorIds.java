@@ -37,34 +37,45 @@ final class OperatorIds {
 
   private final Map<Integer, String> types = new HashMap<>();
   private final Map<Integer, String> lineages = new HashMap<>();
+  private final Map<String, Integer> taken = new HashMap<>();
+  private final StreamGraph graph;
+  private final String key;
 
-  private OperatorIds() {}
+  /**
+   * @param key names the INSERT
+   */
+  OperatorIds(StreamGraph graph, String key) {
+    this.graph = graph;
+    this.key = key;
+  }
 
   /** Returns the operators that lead to these sinks, in the order that the planner made them. */
-  static List<StreamNode> assign(StreamGraph graph, List<Transformation<?>> sinks, String key) {
-    OperatorIds ids = new OperatorIds();
+  List<StreamNode> assign(List<Transformation<?>> sinks) {
     for (Transformation<?> sink : sinks) {
       for (Transformation<?> step : sink.getTransitivePredecessors()) {
-        ids.types.put(step.getId(), String.valueOf(step.getOutputType()));
+        types.put(step.getId(), String.valueOf(step.getOutputType()));
       }
     }
     List<StreamNode> operators = new ArrayList<>();
-    Map<String, Integer> taken = new HashMap<>();
     // An operator is made after its inputs. A sink's writer and committer are made last of all.
     for (StreamNode node :
         graph.getStreamNodes().stream().sorted(Comparator.comparing(StreamNode::getId)).toList()) {
-      if (ids.types.containsKey(node.getId()) || inputs(node).anyMatch(ids.lineages::containsKey)) {
+      if (types.containsKey(node.getId()) || inputs(node).anyMatch(lineages::containsKey)) {
         operators.add(node);
-        ids.lineages.put(node.getId(), ids.lineage(node));
+        lineages.put(node.getId(), lineage(node));
         // An exactly-once sink brings ids of its own.
         if (isSource(node) || node.getTransformationUID() == null) {
-          String id =
-              PREFIX + key + " / " + stable(node.getOperatorName()) + " " + ids.meaning(node);
-          graph.setTransformationUID(node.getId(), id + " " + taken.merge(id, 1, Integer::sum));
+          name(node);
         }
       }
     }
     return operators;
+  }
+
+  /** Also for an operator that was added later, which so changes the id of no other. */
+  void name(StreamNode node) {
+    String id = PREFIX + key + " / " + stable(node.getOperatorName()) + " " + meaning(node);
+    graph.setTransformationUID(node.getId(), id + " " + taken.merge(id, 1, Integer::sum));
   }
 
   /** The part of an id that names its INSERT. */

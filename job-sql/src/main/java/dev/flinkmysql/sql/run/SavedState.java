@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.sql.operators.KeptWatermark;
 import dev.flinkmysql.sql.script.Statement;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -94,6 +95,13 @@ final class SavedState {
     return true;
   }
 
+  /** For operators that can start without state. Returns whether all of them have some. */
+  boolean claimIfSaved(List<StreamNode> operators) {
+    int before = unclaimed.size();
+    operators.forEach(node -> unclaimed.removeIf(s -> id(s).equals(node.getTransformationUID())));
+    return before - unclaimed.size() == operators.size();
+  }
+
   /** Only a removed INSERT may drop its state. That of any other can hold rows not yet written. */
   void requireAllClaimed(boolean mayDropRemovedInserts) {
     List<String> left =
@@ -127,8 +135,9 @@ final class SavedState {
   private static boolean holdsAnything(OperatorSubtaskState state) {
     return state.getStateSize() > state.getManagedOperatorState().getStateSize()
         || state.getManagedOperatorState().stream()
-            .flatMap(handle -> handle.getStateNameToPartitionOffsets().values().stream())
-            .anyMatch(list -> list.getOffsets().length > 0);
+            .flatMap(handle -> handle.getStateNameToPartitionOffsets().entrySet().stream())
+            .filter(list -> !list.getKey().equals(KeptWatermark.STATE))
+            .anyMatch(list -> list.getValue().getOffsets().length > 0);
   }
 
   private static String id(OperatorState state) {

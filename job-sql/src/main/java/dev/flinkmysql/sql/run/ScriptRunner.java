@@ -21,12 +21,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.runtime.client.DuplicateJobSubmissionException;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +49,8 @@ public final class ScriptRunner implements AutoCloseable {
   private final boolean embedded = EmbeddedFlink.isActive();
   private final Passwords passwords = new Passwords();
   private final EmbeddedFlink embeddedFlink = new EmbeddedFlink();
-  private final StreamJob stream = new StreamJob(this::explain);
+  private final SingleJobs singleJobs = new SingleJobs();
+  private final StreamJob stream;
   private final InvisibleColumns invisibleColumns = new InvisibleColumns();
   private List<Step> steps = List.of();
 
@@ -63,6 +66,7 @@ public final class ScriptRunner implements AutoCloseable {
     this.forStreams = forStreams;
     this.functions = functions;
     this.out = out;
+    stream = new StreamJob(this::explain, SqlOptions.skippedFailures(options));
     mysql = options.find(MySqlOptions.URL).map(url -> MySql.from(options)).orElse(null);
     if (mysql != null) {
       mysql.check(connection -> true);
@@ -235,7 +239,7 @@ public final class ScriptRunner implements AutoCloseable {
   }
 
   private Execution execution() {
-    return new Execution(environments(), this::explain, out);
+    return new Execution(environments(), singleJobs, this::explain, out);
   }
 
   /** Each call gives new connectors, which read the definitions of the tables again. */
@@ -253,7 +257,9 @@ public final class ScriptRunner implements AutoCloseable {
           if (setup.onFailure() == OnFailure.RESUME) {
             return stream.collectorFor(env);
           }
-          return embedded ? embeddedFlink.runningHere(env) : env;
+          UnaryOperator<StreamExecutionEnvironment> submitter =
+              embedded ? embeddedFlink::runningHere : UnaryOperator.identity();
+          return setup.batch() ? submitter.apply(env) : singleJobs.mending(env, submitter);
         });
   }
 

@@ -7,7 +7,9 @@ import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -51,6 +53,13 @@ public final class SqlOptions {
           .withDescription(
               "Forgets how far earlier runs got, and starts over. Their rows stay in the targets.");
 
+  static final ConfigOption<String> SKIP_FAILING =
+      ConfigOptions.key("skip-failing")
+          .stringType()
+          .noDefaultValue()
+          .withDescription(
+              "The id of a failure that has stopped a stream. Each row that fails in that way becomes a dead letter. Commas separate several.");
+
   static final ConfigOption<Duration> INTERVAL =
       ConfigOptions.key(Rounds.INTERVAL.key())
           .durationType()
@@ -73,6 +82,7 @@ public final class SqlOptions {
           ROUNDS,
           FRESH,
           ACCEPT_DUPLICATES,
+          SKIP_FAILING,
           MySqlOptions.URL,
           MySqlOptions.USERNAME,
           MySqlOptions.PASSWORD,
@@ -89,6 +99,11 @@ public final class SqlOptions {
 
   public static boolean isScheduled(Options options) {
     return options.find(INTERVAL).isPresent() || options.find(ROUNDS).isPresent();
+  }
+
+  static Set<String> skippedFailures(Options options) {
+    String ids = options.find(SKIP_FAILING).orElse("").toLowerCase(Locale.ROOT);
+    return Set.copyOf(List.of(ids.strip().split("\\s*,\\s*")));
   }
 
   /** What {@code ${name}} can stand for: the variables, and the options that name servers. */

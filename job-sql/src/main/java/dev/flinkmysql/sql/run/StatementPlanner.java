@@ -7,6 +7,7 @@ import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.List;
+import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.StatementSet;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
@@ -27,9 +28,9 @@ record StatementPlanner(Statement statement, TableEnvironment tables, Usage usag
         .toList();
   }
 
-  String explain() {
+  String explain(ExplainDetail... details) {
     noteInsertedColumns(statement);
-    return isSet() ? parseSet().explain() : tables.explainSql(statement.sql());
+    return isSet() ? parseSet().explain(details) : tables.explainSql(statement.sql(), details);
   }
 
   TableResult execute() {

@@ -1,26 +1,31 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.sql.operators.Failures;
+import dev.flinkmysql.sql.operators.Mending;
+import dev.flinkmysql.sql.operators.Plan;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.List;
 import java.util.Locale;
+import org.apache.flink.configuration.ReadableConfig;
 
 /**
  * A statement that has passed the rehearsal, with what that has found out about it.
  *
+ * @param plan is empty for a statement that starts no job
  * @param views for a bounded INSERT, the statements that define the views which it reads
  */
-record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step> views) {
-  Step(Statement statement, Kind kind, Setup setup, Usage usage) {
-    this(statement, kind, setup, usage, List.of());
+record Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan, List<Step> views) {
+  Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan) {
+    this(statement, kind, setup, usage, plan, List.of());
   }
 
   /** For a statement that starts no job. */
   Step(Statement statement, Kind kind, Setup setup) {
-    this(statement, kind, setup, new Usage(""));
+    this(statement, kind, setup, new Usage(""), new Plan(""));
   }
 
   boolean isStreamingInsert() {
@@ -50,7 +55,11 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, List<Step>
   }
 
   Step reading(List<Step> read) {
-    return new Step(statement, kind, setup, usage, read);
+    return new Step(statement, kind, setup, usage, plan, read);
+  }
+
+  Mending mending(ReadableConfig requested, Failures.Policy failures) {
+    return new Mending(plan, usage.metadataColumns(), requested, failures);
   }
 
   /** Changes with the statement, and with each view that it reads. */

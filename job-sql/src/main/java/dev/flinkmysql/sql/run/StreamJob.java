@@ -7,7 +7,11 @@ import dev.flinkmysql.common.launch.ConvertingRocksDb;
 import dev.flinkmysql.common.launch.ProgressReporter;
 import dev.flinkmysql.common.launch.StateDirectory;
 import dev.flinkmysql.common.launch.StopOnSignal;
+import dev.flinkmysql.common.letters.DeadLetterWriter;
+import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.TargetLocks;
+import dev.flinkmysql.sql.operators.Failures;
+import dev.flinkmysql.sql.operators.Mending;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.JdbcInsertSink;
 import dev.flinkmysql.sql.usage.Usage;
@@ -23,6 +27,7 @@ import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiFunction;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
@@ -52,13 +57,21 @@ final class StreamJob implements AutoCloseable {
       String origin,
       Usage usage,
       List<Transformation<?>> sinks,
-      boolean widened) {
+      boolean widened,
+      Mending mending) {
     Statement statement() {
       return step.statement();
+    }
+
+    /** The warning has a %s for the names of the targets. */
+    void say(String warning) {
+      Progress.say(
+          statement().place() + ": " + warning.formatted(String.join(" and ", targets(step))));
     }
   }
 
   private final BiFunction<Statement, Throwable, String> explain;
+  private final Set<String> skippedFailures;
   private final List<Insert> inserts = new ArrayList<>();
   private final Set<String> jars = new LinkedHashSet<>();
   private List<Transformation<?>> collected = List.of();
@@ -70,8 +83,9 @@ final class StreamJob implements AutoCloseable {
   private @Nullable JobClient client;
   private @Nullable StopOnSignal stopOnSignal;
 
-  StreamJob(BiFunction<Statement, Throwable, String> explain) {
+  StreamJob(BiFunction<Statement, Throwable, String> explain, Set<String> skippedFailures) {
     this.explain = explain;
+    this.skippedFailures = skippedFailures;
   }
 
   boolean isEmpty() {
@@ -105,9 +119,20 @@ final class StreamJob implements AutoCloseable {
     StatementPlanner planner =
         environments.planner(step.statement(), environments.get(step.setup()), origin);
     planner.execute();
-    inserts.add(
-        new Insert(
-            step, Digest.of(origin, targets(step)), origin, planner.usage(), collected, widened));
+    String key = Digest.of(origin, targets(step));
+    MySql home = environments.connectors().homeOfDeadLetters(planner.usage());
+    Failures.Policy failures =
+        new Failures.Policy(
+            step.statement().place(),
+            skippedFailures,
+            home == null
+                ? null
+                : DeadLetterWriter.onDemand(
+                    home,
+                    StringUtils.abbreviate(
+                        Failures.WRITER + String.join(", ", targets(step)), 255)));
+    Mending mending = step.mending(environments.requested(step.setup().settings()), failures);
+    inserts.add(new Insert(step, key, origin, planner.usage(), collected, widened, mending));
   }
 
   /** Whether two INSERTs read the same sources, and write at least one common target. */
@@ -184,7 +209,8 @@ final class StreamJob implements AutoCloseable {
       boolean sharesRoute =
           inserts.stream().anyMatch(other -> shareRoute(other.step(), insert.step()));
       String key = insert.key() + (sharesRoute ? " " + insert.step().fingerprint() : "");
-      List<StreamNode> operators = OperatorIds.assign(graph, insert.sinks(), key);
+      OperatorIds ids = new OperatorIds(graph, key);
+      List<StreamNode> operators = ids.assign(insert.sinks());
       boolean resumes =
           saved.isPresent()
               && saved.get().claim(insert.statement(), operators, insert.sinks(), insert.widened());
@@ -193,6 +219,16 @@ final class StreamJob implements AutoCloseable {
         requireNoCommits(insert);
         requireWholeTotals(insert, operators);
       }
+      if (insert.mending().expiresState(graph, insert.sinks())) {
+        insert.say(
+            "The state TTL can make %s wrong. When a key's state has expired, its total starts again from zero, its joins miss rows, and its delete can be lost.");
+      }
+      List<StreamNode> memories = mend(insert, graph);
+      memories.forEach(ids::name);
+      if (resumes && !saved.get().claimIfSaved(memories)) {
+        insert.say(
+            "The saved state does not say what this INSERT's lookups found for earlier rows. If a looked-up row has changed since, %s may be wrong, now or after a later delete. To be sure, empty the target and pass --fresh.");
+      }
     }
     saved.ifPresent(state -> state.requireAllClaimed(mayDropState));
     submit =
@@ -200,6 +236,14 @@ final class StreamJob implements AutoCloseable {
           path.ifPresent(p -> Progress.say("Resuming from " + p));
           return env.executeAsync(graph);
         };
+  }
+
+  private static List<StreamNode> mend(Insert insert, StreamGraph graph) {
+    try {
+      return insert.mending().apply(graph, insert.sinks());
+    } catch (Refusal refusal) {
+      throw insert.statement().refusal(String.valueOf(refusal.getMessage()));
+    }
   }
 
   /** The next run looks only in the state folder, so a SET of another folder is overruled. */
@@ -312,8 +356,11 @@ final class StreamJob implements AutoCloseable {
     if (text.contains("another sink.name")) {
       text += "\nFor a script, --fresh does what another sink.name would.";
     }
-    // Flink does not say which of the INSERTs has failed.
-    return new Fatal(inserts.size() == 1 ? text : text.replace(first.place(), first.file()));
+    // Only the planner's operators say which of the INSERTs has failed.
+    return new Fatal(
+        inserts.size() == 1 || text.contains(Failures.IN_STATEMENT)
+            ? text
+            : text.replace(first.place(), first.file()));
   }
 
   @Override

@@ -3,6 +3,8 @@ package dev.flinkmysql.sql.tables;
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.TABLE_NAME;
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.URL;
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY;
+import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_KEY_ORDERED;
+import static org.apache.flink.table.api.config.OptimizerConfigOptions.TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY;
 import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZONE;
 
 import dev.flinkmysql.common.mysql.MySql;
@@ -22,6 +24,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.config.OptimizerConfigOptions.NonDeterministicUpdateStrategy;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -74,6 +77,11 @@ public final class Connectors
         config
             .getOptional(TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY)
             .orElse(JdbcTableLookup.BUFFER_CAPACITY));
+    // With these, Flink would plan lookups of its own kind. The package operators mends them
+    // instead.
+    config.set(
+        TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY, NonDeterministicUpdateStrategy.IGNORE);
+    config.set(TABLE_EXEC_ASYNC_LOOKUP_KEY_ORDERED, false);
     tables.loadModule("mysql", this);
     if (configured != null) {
       addCatalog(tables, "mysql", Map.of(URL.key(), configured.address()));
@@ -117,9 +125,9 @@ public final class Connectors
     if (connector(context).equals(JdbcOptions.CONNECTOR)) {
       return jdbc.source(context, usage);
     }
-    usage.noteOrigin(context.getObjectIdentifier(), context.getCatalogTable().getOptions());
+    usage.noteOrigin(context.getObjectIdentifier(), context.getCatalogTable());
     if (KafkaTables.serves(connector(context))) {
-      return kafka.source(context, usage, this::homeOfDeadLetters);
+      return kafka.source(context, usage, () -> homeOfDeadLetters(usage));
     }
     return FactoryUtil.createDynamicTableSource(
         null,
@@ -132,10 +140,10 @@ public final class Connectors
   }
 
   /** The job's own database, or else that of the statement's first target in MySQL. */
-  private @Nullable MySql homeOfDeadLetters() {
+  public @Nullable MySql homeOfDeadLetters(Usage statement) {
     return configured != null
         ? configured
-        : usage.written().stream().map(Usage.Written::mysql).findFirst().orElse(null);
+        : statement.written().stream().map(Usage.Written::mysql).findFirst().orElse(null);
   }
 
   @Override

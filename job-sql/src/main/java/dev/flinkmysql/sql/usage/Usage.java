@@ -20,7 +20,9 @@ import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.jspecify.annotations.Nullable;
 
 /** What one statement does with its tables. The connectors note it while Flink plans. */
@@ -49,6 +51,7 @@ public final class Usage {
   private final Set<TableName> overwritten = new HashSet<>();
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
+  private final Set<String> metadataColumns = new HashSet<>();
 
   /** {@code origin} starts the names of the exactly-once sinks, and stays the same in every run. */
   public Usage(String origin) {
@@ -71,9 +74,17 @@ public final class Usage {
   }
 
   /** Notes a source outside MySQL. */
-  public void noteOrigin(ObjectIdentifier source, Map<String, String> options) {
+  public void noteOrigin(ObjectIdentifier source, ResolvedCatalogTable table) {
     sources.add(source);
-    origins.add(place(source.getObjectName(), options));
+    origins.add(place(source.getObjectName(), table.getOptions()));
+    table.getResolvedSchema().getColumns().stream()
+        .filter(Column.MetadataColumn.class::isInstance)
+        .forEach(column -> metadataColumns.add(column.getName()));
+  }
+
+  /** The names of the METADATA columns of its sources. */
+  public Set<String> metadataColumns() {
+    return Collections.unmodifiableSet(metadataColumns);
   }
 
   public void noteGroupOffsets() {

@@ -1,0 +1,149 @@
+package dev.flinkmysql.sql.operators;
+
+import java.io.Serializable;
+import java.util.Collection;
+import java.util.List;
+import java.util.UUID;
+import org.apache.flink.api.common.functions.OpenContext;
+import org.apache.flink.api.common.functions.util.FunctionUtils;
+import org.apache.flink.streaming.api.datastream.AsyncDataStream.OutputMode;
+import org.apache.flink.streaming.api.functions.async.AsyncFunction;
+import org.apache.flink.streaming.api.functions.async.CollectionSupplier;
+import org.apache.flink.streaming.api.functions.async.ResultFuture;
+import org.apache.flink.streaming.api.functions.async.RichAsyncFunction;
+import org.apache.flink.streaming.api.operators.StreamOperator;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.operators.async.AsyncWaitOperator;
+import org.apache.flink.streaming.api.operators.async.AsyncWaitOperatorFactory;
+import org.apache.flink.streaming.util.retryable.AsyncRetryStrategies;
+import org.apache.flink.table.data.RowData;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The planner's asynchronous lookup function, with two additions. It reports a failing join
+ * condition to {@link Failures}. And on a changelog, it answers each row with one record for {@link
+ * LookupMemory}, also if the row has no match.
+ */
+final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
+  private static final long serialVersionUID = 1L;
+
+  /** Tells which row of the changelog this is. It is called on the task's thread. */
+  interface Identifier extends Serializable {
+    @Nullable UUID of(RowData row);
+  }
+
+  private final AsyncFunction<RowData, RowData> planned;
+  private final Failures failures;
+  private final @Nullable Identifier identifier;
+
+  private MendedLookup(
+      AsyncFunction<RowData, RowData> planned, Failures failures, @Nullable Identifier identifier) {
+    this.planned = planned;
+    this.failures = failures;
+    this.identifier = identifier;
+  }
+
+  /**
+   * @param changelog whether no row may wait in the lookup during a checkpoint
+   * @param identifier null unless a {@link LookupMemory} follows
+   */
+  static void install(
+      Operator lookup, Failures failures, boolean changelog, @Nullable Identifier identifier) {
+    Object stock = lookup.factory();
+    @SuppressWarnings("unchecked")
+    var planned = (AsyncFunction<RowData, RowData>) PrivateField.of(stock, "asyncFunction");
+    MendedLookup function = new MendedLookup(planned, failures, identifier);
+    if (changelog) {
+      long timeout = (Long) PrivateField.of(stock, "timeout");
+      int capacity = (Integer) PrivateField.of(stock, "capacity");
+      lookup.node().setOperatorFactory(new Draining(function, timeout, capacity));
+    } else {
+      PrivateField.set(stock, "asyncFunction", function);
+    }
+  }
+
+  @Override
+  public void open(OpenContext context) throws Exception {
+    failures.open(getRuntimeContext());
+    FunctionUtils.setFunctionRuntimeContext(planned, getRuntimeContext());
+    FunctionUtils.openFunction(planned, context);
+  }
+
+  @Override
+  public void asyncInvoke(RowData row, ResultFuture<RowData> result) throws Exception {
+    UUID identity = identifier == null ? null : identifier.of(row);
+    planned.asyncInvoke(
+        row,
+        new ResultFuture<>() {
+          @Override
+          public void complete(Collection<RowData> joined) {
+            result.complete(
+                identifier == null
+                    ? joined
+                    : List.of(LookupMemory.answer(row.getRowKind(), identity, joined)));
+          }
+
+          @Override
+          public void complete(CollectionSupplier<RowData> joined) {
+            throw new UnsupportedOperationException("The planner's lookups pass a collection.");
+          }
+
+          @Override
+          public void completeExceptionally(Throwable failure) {
+            // A stop of the lookup itself, such as for a missing column, already says what to do.
+            result.completeExceptionally(
+                failure instanceof Exception own && !Failures.isStop(own)
+                    ? failures.stopOrRestart(own, 0, row)
+                    : failure);
+          }
+        });
+  }
+
+  @Override
+  public void close() throws Exception {
+    FunctionUtils.closeFunction(planned);
+  }
+
+  /**
+   * Finishes all lookups before a checkpoint. Flink would store the waiting rows, and so could put
+   * the two halves of an update on both sides of the checkpoint. The sink would commit a delete.
+   */
+  private static final class Draining extends AsyncWaitOperatorFactory<RowData, RowData> {
+    private static final long serialVersionUID = 1L;
+
+    private final MendedLookup function;
+    private final long timeout;
+    private final int capacity;
+
+    Draining(MendedLookup function, long timeout, int capacity) {
+      super(function, timeout, capacity, OutputMode.ORDERED);
+      this.function = function;
+      this.timeout = timeout;
+      this.capacity = capacity;
+    }
+
+    @Override
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+    public <T extends StreamOperator<RowData>> T createStreamOperator(
+        StreamOperatorParameters<RowData> parameters) {
+      return (T)
+          new AsyncWaitOperator<RowData, RowData>(
+              parameters,
+              function,
+              timeout,
+              capacity,
+              OutputMode.ORDERED,
+              AsyncRetryStrategies.NO_RETRY_STRATEGY,
+              processingTimeService,
+              getMailboxExecutor()) {
+            private static final long serialVersionUID = 1L;
+
+            @Override
+            public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
+              // Without a retry strategy, this only waits until no row is left.
+              endInput();
+            }
+          };
+    }
+  }
+}

@@ -1,0 +1,126 @@
+package dev.flinkmysql.sql.operators;
+
+import static org.apache.flink.table.api.config.ExecutionConfigOptions.IDLE_STATE_RETENTION;
+import static org.apache.flink.table.api.config.OptimizerConfigOptions.TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY;
+
+import dev.flinkmysql.common.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.apache.flink.streaming.api.graph.StreamNode;
+import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
+import org.apache.flink.streaming.api.operators.async.AsyncWaitOperatorFactory;
+import org.apache.flink.table.api.config.OptimizerConfigOptions.NonDeterministicUpdateStrategy;
+import org.apache.flink.table.runtime.operators.CodeGenOperatorFactory;
+
+/**
+ * Changes the operators of one statement in streaming mode, so that its target ends with the rows
+ * that its query gives. It works on the finished graph, because a change to the plan would change
+ * the ids under which the operators' state is saved.
+ *
+ * @param metadataColumns the names of the METADATA columns of the statement's sources
+ * @param settings what the user has asked for
+ */
+@Internal
+public record Mending(
+    Plan plan, Set<String> metadataColumns, ReadableConfig settings, Failures.Policy policy) {
+  private static final String STRATEGY = TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY.key();
+
+  static final String IF_NOTHING_CHANGES =
+      "If the looked-up rows never change, you can also SET '%s' = 'IGNORE';".formatted(STRATEGY);
+
+  /** Flink's default is IGNORE too, so it counts only if the user has set it. */
+  private static boolean acceptsNonDeterminism(ReadableConfig settings) {
+    return settings
+        .getOptional(TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY)
+        .equals(Optional.of(NonDeterministicUpdateStrategy.IGNORE));
+  }
+
+  /** Refuses a plan in which a retraction may not find the row that it must take back. */
+  public static void requireDeterminism(Plan plan, ReadableConfig settings) {
+    Optional<String> warning = plan.nonDeterministicUpdate();
+    if (warning.isPresent() && !acceptsNonDeterminism(settings)) {
+      throw new Refusal(
+          """
+          This INSERT could lose updates and deletes, because a value is computed again for a retraction, and may then differ.
+          Flink finds: %s
+          Leave that value out. For the time of writing, give the MySQL column DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP.
+          Or accept wrong rows with SET '%s' = 'IGNORE';"""
+              .formatted(warning.get(), STRATEGY));
+    }
+  }
+
+  /** Returns each {@link LookupMemory} that it has added. */
+  public List<StreamNode> apply(StreamGraph graph, List<Transformation<?>> sinks) {
+    List<Operator> operators = operators(graph, sinks);
+    // This looks into the operators, so it comes before any of them is wrapped.
+    for (Operator operator : operators) {
+      if (UpdateBefore.isNeededBy(operator) || (remembers(operator) && !Lookups.hasKey(operator))) {
+        UpdateBefore.sendTo(operator, plan);
+      }
+    }
+    List<StreamNode> memories = new ArrayList<>();
+    Lookups lookups = new Lookups(metadataColumns, settings.get(IDLE_STATE_RETENTION));
+    for (Operator operator : operators) {
+      Failures failures = new Failures(policy, operator);
+      if (remembers(operator)) {
+        memories.add(lookups.remember(operator, failures));
+      } else if (operator.factory() instanceof AsyncWaitOperatorFactory) {
+        if (operator.is("LookupJoin")) {
+          MendedLookup.install(operator, failures, isLookupOnChangelog(operator), null);
+        }
+      } else if (operator.factory() instanceof SimpleOperatorFactory
+          || operator.factory() instanceof CodeGenOperatorFactory) {
+        wrap(operator, failures);
+      }
+    }
+    return memories;
+  }
+
+  /** Windows and interval joins drop their state by the watermark, and ignore a TTL. */
+  public boolean expiresState(StreamGraph graph, List<Transformation<?>> sinks) {
+    boolean everywhere = !settings.get(IDLE_STATE_RETENTION).isZero();
+    return operators(graph, sinks).stream()
+        .filter(o -> o.isKeyed() || remembers(o))
+        .filter(o -> !o.kind().matches(".*Window.*|IntervalJoin"))
+        .anyMatch(o -> everywhere || o.description().contains("stateTtlHints"));
+  }
+
+  private static List<Operator> operators(StreamGraph graph, List<Transformation<?>> sinks) {
+    Map<Integer, TypeInformation<?>> types = new TreeMap<>();
+    for (Transformation<?> sink : sinks) {
+      sink.getTransitivePredecessors().forEach(s -> types.put(s.getId(), s.getOutputType()));
+    }
+    // By their ids, each operator comes after its inputs.
+    return types.keySet().stream()
+        .filter(id -> graph.getStreamNode(id) != null)
+        .map(id -> new Operator(graph, graph.getStreamNode(id), types))
+        .filter(o -> !o.kind().isEmpty() && o.readsRows() && !o.node().getOutEdges().isEmpty())
+        .toList();
+  }
+
+  private boolean remembers(Operator operator) {
+    return isLookupOnChangelog(operator) && !acceptsNonDeterminism(settings);
+  }
+
+  private boolean isLookupOnChangelog(Operator operator) {
+    return operator.is("LookupJoin") && !plan.changes(operator).equals(List.of("I"));
+  }
+
+  private static void wrap(Operator operator, Failures failures) {
+    KeyByKey.installIfNeeded(operator);
+    operator.function().ifPresent(function -> LateRows.countIfNeeded(operator, function));
+    if (KeptWatermark.isNeededBy(operator)) {
+      operator.wrap(KeptWatermark::new);
+    }
+    operator.wrap(wrapped -> new Guard(wrapped, failures));
+  }
+}
