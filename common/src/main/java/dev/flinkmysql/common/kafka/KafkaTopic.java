@@ -158,9 +158,10 @@ public final class KafkaTopic {
    * kafka.start}.
    *
    * <p>Each partition has its own watermark, and the stream's watermark is the lowest of them. A
-   * message that is rejected or skipped does not move it. With {@code withIdleness}, a partition
-   * becomes idle only after Kafka has confirmed that it has no unread message. Its later messages
-   * can be late. Pass such a stream through {@link #drainable}.
+   * message that is rejected or skipped does not move it. With {@code withIdleness}, a quiet
+   * partition follows the watermark of the others, as long as Kafka confirms that it has no unread
+   * message. The stream is idle only while the whole topic is quiet. Pass such a stream through
+   * {@link #drainable}.
    *
    * @param watermarks without a timestamp assigner, it gets Kafka's timestamp of each message
    * @param badMessages takes what the decoder rejects: {@code DeadLetterWriter.require(mysql,

@@ -40,6 +40,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
   private final Set<TopicPartition> ignoredPartitions = new HashSet<>();
   private final Set<Integer> notifiedReaders = new HashSet<>();
   private final Set<SharedMemory> memories = new HashSet<>();
+  private final TopicWatermark watermark;
   private boolean unreachable;
   private boolean hasDiscovered;
 
@@ -53,6 +54,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
     this.first = first;
     this.bounded = bounded;
     this.context = context;
+    watermark = new TopicWatermark(context.currentParallelism());
     interval =
         Long.parseLong(
             subscription.client().getProperty(Subscription.DISCOVERY, "" + DISCOVERY_MILLIS));
@@ -165,6 +167,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
   @Override
   public void addReader(int reader) {
     notifiedReaders.remove(reader);
+    watermark.restart(reader);
     memories.forEach(memory -> context.sendEventToSourceReader(reader, memory));
     assignTo(reader);
     if (bounded) {
@@ -174,11 +177,19 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
 
   /**
    * Flink restarts the job if an event goes to a reader that has ended. So a bounded source shares
-   * nothing, and no event goes back to the sender, whose next message may have stopped the job.
+   * nothing, and no memory goes back to its sender, whose next message may have stopped the job.
    */
   @Override
   public void handleSourceEvent(int sender, SourceEvent event) {
-    if (!bounded && event instanceof SharedMemory memory && memories.add(memory)) {
+    if (bounded) {
+      return;
+    }
+    if (event instanceof TopicWatermark.Report report
+        && context.registeredReaders().containsKey(sender)) {
+      watermark
+          .answer(sender, report)
+          .ifPresent(status -> context.sendEventToSourceReader(sender, status));
+    } else if (event instanceof SharedMemory memory && memories.add(memory)) {
       context.registeredReaders().keySet().stream()
           .filter(reader -> reader != sender)
           .forEach(reader -> context.sendEventToSourceReader(reader, memory));

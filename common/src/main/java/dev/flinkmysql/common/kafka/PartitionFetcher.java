@@ -34,7 +34,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Polls Kafka for one reader, on a thread of its own, and hands on only what it has checked. */
 final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, PartitionSplit> {
-  private static final Duration POLL = Duration.ofSeconds(1);
+  /** The reader emits watermarks only when a poll has returned, so an empty poll is short. */
+  private static final Duration POLL = Duration.ofMillis(250);
 
   /** Brokers before 3.1 fetch by name, so the topic ids are also checked at this interval. */
   private static final long CHECK_NANOS = Duration.ofSeconds(5).toNanos();
@@ -225,6 +226,6 @@ final class PartitionFetcher implements SplitReader<PartitionFetcher.Fetched, Pa
 
   @Override
   public void close() {
-    consumer.close(CloseOptions.timeout(POLL));
+    consumer.close(CloseOptions.timeout(Duration.ofSeconds(1)));
   }
 }

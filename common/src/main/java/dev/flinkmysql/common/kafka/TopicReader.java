@@ -6,6 +6,7 @@ import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.kafka.PartitionFetcher.Fetched;
 import dev.flinkmysql.common.kafka.TopicSource.Decoding;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,12 +61,10 @@ final class TopicReader<T>
       this.split = split;
       this.watermark =
           new PartitionWatermark<>(
+              split,
               reader.decoding.watermarks(),
               reader.context.metricGroup(),
-              () -> {
-                reader.askForEndsNowAndThen();
-                return next < reader.ends.getOrDefault(split.partition(), 0L) ? 0 : readToEndAt;
-              });
+              () -> reader.readToEndAt(this));
       this.next = split.next();
       // A job that has read nothing has no rows that a tombstone could delete.
       behindSince = next > 0 ? Math.min(split.behindSince(), startedAt) : startedAt;
@@ -105,7 +104,7 @@ final class TopicReader<T>
 
   private final Subscription subscription;
   private final Decoding<T> decoding;
-  private final long watermarkMillis;
+  private final ReaderWatermarks<T> watermarks;
   private final Brokers brokers;
   private final boolean commits;
   private final Map<TopicPartition, Long> ends;
@@ -117,8 +116,7 @@ final class TopicReader<T>
   private final AtomicBoolean warned = new AtomicBoolean();
   private final CompletableFuture<Void> allAssigned = new CompletableFuture<>();
   private boolean hasSharedMemory;
-  private long watermarksAt;
-  private long idleCheckedAt;
+  private volatile long idleCheckedAt;
 
   /** The reader and its fetcher share {@code brokers}, and the partitions' known {@code ends}. */
   TopicReader(
@@ -135,7 +133,7 @@ final class TopicReader<T>
         context);
     this.subscription = subscription;
     this.decoding = decoding;
-    this.watermarkMillis = watermarkMillis;
+    this.watermarks = new ReaderWatermarks<>(context, watermarkMillis, this::unfinishedPartitions);
     this.brokers = brokers;
     this.ends = ends;
     this.commits =
@@ -211,6 +209,8 @@ final class TopicReader<T>
       allAssigned.complete(null);
     } else if (event instanceof PartitionAssigner.SharedMemory shared) {
       decoding.decoder().restore(shared.memory());
+    } else if (event instanceof TopicWatermark.Status status) {
+      watermarks.hear(status);
     }
   }
 
@@ -255,35 +255,33 @@ final class TopicReader<T>
       // Flink would drop an idle reader's last watermark, which closes the last windows.
       output.markActive();
     } else if (cursors.isEmpty()) {
-      // Flink waits for a reader with no split, so this one shows it a split that is idle.
-      output.createOutputForSplit("none").markIdle();
-      output.markIdle();
+      watermarks.emitWithoutPartitions(output);
     } else {
-      emitPeriodicWatermarks(output);
+      watermarks.emitPeriodic(output);
     }
     return status;
   }
 
-  /** The fetcher wakes the reader every second, also when there is no message. */
-  private void emitPeriodicWatermarks(ReaderOutput<T> output) {
-    long now = System.currentTimeMillis();
-    if (watermarkMillis <= 0 || Math.abs(now - watermarksAt) < watermarkMillis) {
-      return;
-    }
-    watermarksAt = now;
-    // Idle partitions wake up first, or another one's watermark could pass their unread messages.
-    cursors.values().forEach(cursor -> cursor.watermark.wake());
-    boolean idle = true;
-    for (Cursor<T> cursor : cursors.values()) {
-      if (cursor.next < cursor.split.end()) {
-        idle &= cursor.watermark.emitPeriodic(output.createOutputForSplit(cursor.split.splitId()));
-      }
-    }
-    if (idle) {
-      output.markIdle();
-    } else {
-      output.markActive();
-    }
+  private List<PartitionWatermark<T>> unfinishedPartitions() {
+    return cursors.values().stream()
+        .filter(cursor -> cursor.next < cursor.split.end())
+        .map(cursor -> cursor.watermark)
+        .toList();
+  }
+
+  /** Returns 0 if the partition has more to read, or if the watermark will not wait for more. */
+  private long readToEndAt(Cursor<T> cursor) {
+    askForEndsNowAndThen();
+    TopicPartition partition = cursor.split.partition();
+    boolean waits =
+        cursor.split.end() == PartitionSplit.ENDLESS && cursor.equals(cursors.get(partition));
+    return waits && cursor.next >= ends.getOrDefault(partition, 0L) ? cursor.readToEndAt : 0;
+  }
+
+  @Override
+  public void pauseOrResumeSplits(Collection<String> toPause, Collection<String> toResume) {
+    watermarks.reportBeforePause();
+    super.pauseOrResumeSplits(toPause, toResume);
   }
 
   @Override

@@ -1,10 +1,15 @@
 package dev.flinkmysql.common.launch;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.flinkmysql.common.Progress;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +27,7 @@ import org.apache.flink.metrics.MetricConfig;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.reporter.MetricReporter;
 import org.apache.flink.metrics.reporter.MetricReporterFactory;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Prints the progress line of a streaming job in an embedded run, from the metrics of its
@@ -34,14 +40,32 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
   private static final String LAG = "pendingRecords";
   private static final String DEAD = "deadLetters";
   private static final String SKIPPED = "skippedMessages";
-  private static final String LATE = "numLateRecordsDropped";
+  private static final String WATERMARK = "partitionWatermark";
+  private static final String QUIET = "quietMillis";
+
+  /** A partition that holds the watermark is named once it has been quiet for this long. */
+  private static final long QUIET_MILLIS = 10_000;
+
+  private static final String HOLDS =
+      ". The quiet %s holds the watermark: set 'scan.watermark.idle-timeout', or withIdleness in Java.";
+
+  /** A window join counts each of its two inputs on its own. */
+  private static final List<String> LATE =
+      List.of("numLateRecordsDropped", "leftNumLateRecordsDropped", "rightNumLateRecordsDropped");
 
   /** A sink's rows are counted by the first of these metrics that the sink has. */
   private static final List<String> ROWS =
       List.of("rowsCommitted", "rowsWritten", "numRecordsSend");
 
-  /** The writer and the committer of one sink have the same {@code operator} here. */
-  private record Label(String metric, String operator, String subtaskId) {}
+  /**
+   * @param operator is the same for the writer and the committer of one sink
+   * @param partition names a Kafka partition, if the metric belongs to one
+   */
+  private record Label(String metric, String operator, String subtaskId, String partition) {
+    Label with(String otherMetric) {
+      return new Label(otherMetric, operator, subtaskId, partition);
+    }
+  }
 
   /** A restarted task's counters replace its old ones, and count from zero. */
   private static final Map<Label, Metric> METRICS = new ConcurrentHashMap<>();
@@ -76,19 +100,46 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
     }
   }
 
-  private static String line() {
+  static String line() {
     Map<String, Long> rowsBySink = new HashMap<>();
     ROWS.forEach(metric -> byOperator(metric).forEach(rowsBySink::putIfAbsent));
     long skipped = sum(byOperator(SKIPPED));
     return String.format(
-        Locale.ROOT,
-        "%,d rows written, lag %,d, %,d dead letters, %,d late rows"
-            + (skipped > 0 ? ", %,d skipped messages" : ""),
-        sum(rowsBySink),
-        sum(byOperator(LAG)),
-        sum(byOperator(DEAD)),
-        sum(byOperator(LATE)),
-        skipped);
+            Locale.ROOT,
+            "%,d rows written, lag %,d, %,d dead letters, %,d late rows"
+                + (skipped > 0 ? ", %,d skipped messages" : ""),
+            sum(rowsBySink),
+            sum(byOperator(LAG)),
+            sum(byOperator(DEAD)),
+            LATE.stream().mapToLong(metric -> sum(byOperator(metric))).sum(),
+            skipped)
+        + quietPartition().map(HOLDS::formatted).orElse("");
+  }
+
+  /** A quiet partition whose watermark is the lowest of its source, while another's is higher. */
+  private static Optional<String> quietPartition() {
+    Map<Label, Long> watermarks = new HashMap<>();
+    Map<String, LongSummaryStatistics> bySource = new HashMap<>();
+    METRICS.forEach(
+        (label, metric) -> {
+          if (label.metric().equals(WATERMARK)) {
+            long watermark = value(metric);
+            watermarks.put(label, watermark);
+            bySource
+                .computeIfAbsent(label.operator(), source -> new LongSummaryStatistics())
+                .accept(watermark);
+          }
+        });
+    return watermarks.entrySet().stream()
+        .filter(
+            entry -> {
+              LongSummaryStatistics all = requireNonNull(bySource.get(entry.getKey().operator()));
+              return entry.getValue() == all.getMin() && all.getMin() < all.getMax();
+            })
+        .map(Map.Entry::getKey)
+        .filter(label -> value(METRICS.get(label.with(QUIET))) >= QUIET_MILLIS)
+        .map(Label::partition)
+        .min(Comparator.naturalOrder());
   }
 
   private static Map<String, Long> byOperator(String name) {
@@ -103,7 +154,7 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
     return counts.values().stream().mapToLong(Long::longValue).sum();
   }
 
-  private static long value(Metric metric) {
+  private static long value(@Nullable Metric metric) {
     if (metric instanceof Gauge<?> gauge) {
       return gauge.getValue() instanceof Number number ? number.longValue() : 0;
     }
@@ -115,10 +166,16 @@ public final class ProgressReporter implements MetricReporter, MetricReporterFac
     Map<String, String> scope = group.getAllVariables();
     String operator = scope.get("<operator_name>");
     if (operator != null
-        && (ROWS.contains(name) || Set.of(LAG, DEAD, SKIPPED, LATE).contains(name))) {
+        && (ROWS.contains(name)
+            || LATE.contains(name)
+            || Set.of(LAG, DEAD, SKIPPED, WATERMARK, QUIET).contains(name))) {
       String subtaskId = scope.get("<operator_id>") + " " + scope.get("<subtask_index>");
       String sink = operator.replaceFirst(": (Writer|Committer)$", "");
-      METRICS.put(new Label(name, sink, subtaskId), metric);
+      String partition =
+          scope.containsKey("<partition>")
+              ? "partition %s of '%s'".formatted(scope.get("<partition>"), scope.get("<topic>"))
+              : "";
+      METRICS.put(new Label(name, sink, subtaskId, partition), metric);
     }
   }
 

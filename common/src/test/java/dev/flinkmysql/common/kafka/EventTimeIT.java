@@ -25,10 +25,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import org.apache.flink.api.common.eventtime.Watermark;
+import org.apache.flink.api.common.eventtime.WatermarkGenerator;
+import org.apache.flink.api.common.eventtime.WatermarkOutput;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.kafka.common.metrics.JmxReporter;
@@ -127,8 +132,10 @@ class EventTimeIT {
     topic.sendTo(1, payment(1), payment(2 * MINUTE));
     topic.sendCommittedAfter(
         () -> {
-          RunningJob job = flink.start(sum(topic, IMPATIENT));
-          awaitIdleMillis(job, 3_000);
+          // The idle time of the reader without a partition shows how long the job has run.
+          RunningJob job = flink.job().parallelism(4).start(sum(topic, IMPATIENT));
+          Await.until("the later payments", () -> DECODED.get() == 2);
+          awaitIdleMillis(job, job.metric("accumulatedIdleTimeMs") + 4_000);
           assertThat(TOTALS).isEmpty();
         },
         payment(0));
@@ -149,6 +156,60 @@ class EventTimeIT {
 
     Await.until("the last window", () -> TOTALS.containsKey(39L));
     assertThat(TOTALS.values()).hasSize(40).containsOnly(6_000L);
+  }
+
+  /** The sender catches up in one partition first, and takes half the timeout to reach the rest. */
+  @Test
+  void aSenderThatPausesAndCatchesUpLosesNothing(@Partitions(4) Topic topic) {
+    Duration timeout = Duration.ofSeconds(5);
+    topic.send(3_000, i -> payment(i * 100L));
+    RunningJob job = flink.job().parallelism(2).start(sum(topic, ORDERED.withIdleness(timeout)));
+    awaitIdleMillis(job, 2_000);
+
+    for (int partition = 0; partition < 4; partition++) {
+      topic.sendTo(
+          partition,
+          IntStream.iterate(3_000 + partition, i -> i < 18_000, i -> i + 4)
+              .mapToObj(i -> payment(i * 100L))
+              .toArray(String[]::new));
+      LockSupport.parkNanos(partition == 0 ? timeout.dividedBy(2).toNanos() : 0);
+    }
+    Await.until("the watermark", () -> TOTALS.containsKey(28L) && DECODED.get() == 18_000);
+    job.drain();
+
+    assertThat(TOTALS.values().stream().mapToLong(Long::longValue).sum()).isEqualTo(18_000);
+  }
+
+  /** The other reader has only quiet partitions. The topic as a whole is never quiet. */
+  @Test
+  void quietPartitionsFollowOneThatGetsMessages(@Partitions(4) Topic topic) {
+    flink.job().parallelism(2).start(sum(topic, ORDERED.withIdleness(Duration.ofSeconds(1))));
+    AtomicInteger minute = new AtomicInteger();
+
+    Await.until(
+        "windows to close, also after the first watermark",
+        () -> {
+          topic.sendTo(0, payment(minute.getAndIncrement() * MINUTE));
+          return TOTALS.size() > 30;
+        });
+
+    assertThat(TOTALS.values()).containsOnly(1L);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aQuietTopicHoldsNoWindowOfAUnionOpen(Topic busy, Topic quiet) {
+    quiet.send(payment(0));
+    busy.send(payment(1), payment(2), payment(MINUTE), payment(MINUTE));
+
+    flink.start(
+        env ->
+            total(
+                payments(env, busy, ORDERED)
+                    .uid("busy")
+                    .union(payments(env, quiet, IMPATIENT).uid("quiet"))));
+
+    awaitTotals(Map.of(0L, 3L));
   }
 
   @Test
@@ -203,12 +264,42 @@ class EventTimeIT {
         () -> {
           RunningJob job = flink.job().parallelism(1).start(sum(topic, aligned));
           Await.until("a pause", () -> job.metric("accumulatedPausedTimeMs") > 0);
-          awaitIdleMillis(job, 0);
           topic.sendTo(1, payment(11 * MINUTE));
         },
         payment(2));
 
     awaitTotals(Map.of(0L, 3L, 10L, 1L));
+  }
+
+  /** Flink no longer polls the reader that is ahead, so it cannot report its watermark later. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void alignmentDoesNotWaitForAQuietPartitionForEver(@Partitions(2) Topic topic) {
+    topic.sendTo(0, payment(0));
+    topic.sendTo(1, payment(0));
+    WatermarkStrategy<Payment> aligned =
+        WatermarkStrategy.<Payment>forGenerator(context -> new AtEachPayment())
+            .withTimestampAssigner((payment, kafkaTime) -> payment.millis())
+            .withIdleness(Duration.ofSeconds(3))
+            .withWatermarkAlignment("all", Duration.ofMinutes(1), Duration.ofMillis(100));
+    RunningJob job = flink.job().parallelism(2).start(sum(topic, aligned));
+    Await.until("the first payments", () -> DECODED.get() == 2);
+    job.awaitCheckpoint();
+    job.awaitCheckpoint();
+
+    topic.sendTo(0, payment(10 * MINUTE));
+
+    awaitTotals(Map.of(0L, 2L));
+  }
+
+  private static final class AtEachPayment implements WatermarkGenerator<Payment> {
+    @Override
+    public void onEvent(Payment payment, long time, WatermarkOutput output) {
+      output.emitWatermark(new Watermark(time - 1));
+    }
+
+    @Override
+    public void onPeriodicEmit(WatermarkOutput output) {}
   }
 
   @Test
@@ -244,16 +335,22 @@ class EventTimeIT {
   }
 
   private Flink.Wiring sum(Topic topic, WatermarkStrategy<Payment> watermarks, String... args) {
+    return env -> total(payments(env, topic, watermarks, args));
+  }
+
+  private SingleOutputStreamOperator<Payment> payments(
+      StreamExecutionEnvironment env,
+      Topic topic,
+      WatermarkStrategy<Payment> watermarks,
+      String... args) {
     db.grant("SELECT");
-    return env ->
-        total(
-            require(topic, args)
-                .read(
-                    env,
-                    JsonFields.decoder(EventTimeIT::decode),
-                    Types.POJO(Payment.class),
-                    watermarks,
-                    DeadLetterWriter.require(mysql(), "payments")));
+    return require(topic, args)
+        .read(
+            env,
+            JsonFields.decoder(EventTimeIT::decode),
+            Types.POJO(Payment.class),
+            watermarks,
+            DeadLetterWriter.require(mysql(), "payments"));
   }
 
   private static void total(DataStream<Payment> payments) {
