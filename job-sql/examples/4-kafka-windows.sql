@@ -8,11 +8,11 @@ USE CATALOG mysql;
 SET 'execution.checkpointing.interval' = '2 s';
 
 -- A message that does not fit these columns goes to the table dead_letters, with the reason.
+-- So does a click that is dated more than a day ahead, because it would close every minute.
 CREATE TEMPORARY TABLE clicks (
   site STRING NOT NULL,
   `time` TIMESTAMP(3),
-  -- A minute is closed once clicks from 5 seconds after its end arrive. The progress line counts
-  -- those that come later still.
+  -- A minute is closed once clicks from 5 seconds after its end arrive.
   WATERMARK FOR `time` AS `time` - INTERVAL '5' SECOND
 ) WITH (
   'connector' = 'kafka',
@@ -25,7 +25,22 @@ CREATE TEMPORARY TABLE clicks (
   'format' = 'json'
 );
 
-INSERT INTO clicks_per_minute
-SELECT window_start, site, COUNT(*)
-FROM TABLE(TUMBLE(TABLE clicks, DESCRIPTOR(`time`), INTERVAL '1' MINUTE))
-GROUP BY window_start, window_end, site;
+-- A window drops a click whose minute is closed. That is so once the watermark has reached the
+-- minute's last millisecond. Before the first watermark, the comparison is NULL.
+CREATE TEMPORARY VIEW checked_clicks AS
+SELECT site, `time`,
+  (CURRENT_WATERMARK(`time`) >= FLOOR(`time` TO MINUTE) + INTERVAL '59.999' SECOND) IS TRUE AS late
+FROM clicks;
+
+CREATE TEMPORARY VIEW clicks_in_time AS SELECT site, `time` FROM checked_clicks WHERE NOT late;
+
+-- The INSERTs of a statement set share one reader, and so one watermark. So each click is either
+-- counted or kept as late.
+EXECUTE STATEMENT SET BEGIN
+  INSERT INTO clicks_per_minute
+  SELECT window_start, site, COUNT(*)
+  FROM TABLE(TUMBLE(TABLE clicks_in_time, DESCRIPTOR(`time`), INTERVAL '1' MINUTE))
+  GROUP BY window_start, window_end, site;
+
+  INSERT INTO late_clicks SELECT `time`, site FROM checked_clicks WHERE late;
+END;

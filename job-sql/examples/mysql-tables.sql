@@ -24,6 +24,7 @@ CREATE TABLE clicks_per_minute (
   clicks       BIGINT NOT NULL,
   PRIMARY KEY (window_start, site)
 ) CHARSET utf8mb4;
+CREATE TABLE late_clicks (clicked_at DATETIME(3) NOT NULL, site VARCHAR(255) NOT NULL) CHARSET utf8mb4;
 
 -- Example 5.
 CREATE TABLE buyers (email VARCHAR(100) PRIMARY KEY, city VARCHAR(40)) CHARSET utf8mb4;

@@ -61,6 +61,11 @@ public final class Demo {
       db.table("clicks_per_minute").print();
       System.out.println("The minute 03:05 stays open until a later click arrives.");
       db.query("SELECT kafka_offset, reason FROM dead_letters").print();
+      String late = click("b.example", "03:04:45");
+      System.out.println("A click for the closed minute is kept in late_clicks: " + late);
+      topic.send(late);
+      assertThat(db.query("SELECT site FROM late_clicks")).eventuallyHasRows(row("b.example"));
+      db.table("late_clicks").print();
 
       Console.heading("Example 5: nested orders and two lookups: examples/5-nested-orders.sql");
       stream(scripts, orders, "5-nested-orders.sql", ExamplesIT.ORDERS);

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql;
 
 import static dev.flinkmysql.testkit.Row.row;
+import static java.time.format.DateTimeFormatter.ISO_LOCAL_TIME;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.testkit.Database;
@@ -8,14 +9,17 @@ import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Partitions;
 import dev.flinkmysql.testkit.Row;
+import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.LocalTime;
 import java.util.Base64;
 import java.util.List;
+import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -94,7 +98,7 @@ class ExamplesIT {
   }
 
   @Test
-  void kafkaWindowsSurviveBadMessagesAndALostConnection(@Partitions(1) Topic topic)
+  void kafkaWindowsKeepLateClicksAndSurviveBadMessagesAndALostConnection(@Partitions(1) Topic topic)
       throws IOException {
     topic.send(
         click("a", "03:04:05"),
@@ -102,9 +106,10 @@ class ExamplesIT {
         "{\"site\": \"a\", \"time\": \"soon\"}",
         "{}",
         "{\"site\": \"a\"}",
+        click("a", "03:04:06").replace("2026", "2962"),
         click("a", "03:04:59"),
         click("b", "03:04:30"),
-        click("a", "03:05:10"));
+        click("a", "03:05:04.999"));
     topic.sendTombstone();
     assertThat(
             scripts.refusal(
@@ -112,18 +117,47 @@ class ExamplesIT {
                     .replace("${topic}", "typo"),
                 kafka(topic)))
         .contains("has no topic 'typo'");
-    scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic));
+    RunningJob job = scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic)).job();
     Row a = row("2026-01-02 03:04:00", "a", 2);
     Row b = row("2026-01-02 03:04:00", "b", 1);
     assertThat(db.table("clicks_per_minute")).eventuallyHasRows(a, b);
 
     assertThat(db.query("SELECT kafka_offset FROM dead_letters"))
-        .hasRows(row(1), row(2), row(3), row(4));
+        .hasRows(row(1), row(2), row(3), row(4), row(5));
+    assertThat(job.metric("deadLetters")).isEqualTo(5);
     assertThat(db.killJobConnections()).isPositive();
-    topic.send(click("a", "03:05:20"), click("a", "03:07:00"));
+    // The watermark has just reached the last millisecond of the first minute.
+    topic.send(click("a", "03:04:59.999"), click("a", "03:05:00"), click("a", "03:07:00"));
 
     assertThat(db.table("clicks_per_minute"))
         .eventuallyHasRows(a, b, row("2026-01-02 03:05:00", "a", 2));
+
+    // Both clicks are older than the watermark, but the minute of the first is still open.
+    topic.send(click("b", "03:06:10"), click("b", "03:05:59"));
+    assertThat(db.table("late_clicks"))
+        .eventuallyHasRows(
+            row("2026-01-02 03:04:59.999", "a"), row("2026-01-02 03:05:59.000", "b"));
+  }
+
+  /** The clicks are up to three minutes out of order, and each reader has its own watermark. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void eachClickIsEitherCountedOrKeptAsLate(@Partitions(4) Topic topic) {
+    RunningJob job = scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic)).job();
+    Random random = new Random(1);
+    LocalTime start = LocalTime.of(3, 0);
+    for (int minute = 0; minute < 5; minute++) {
+      LocalTime now = start.plusMinutes(minute);
+      topic.send(
+          2_000, i -> click("a", ISO_LOCAL_TIME.format(now.plusSeconds(random.nextInt(180)))));
+      job.awaitCheckpoint();
+    }
+    topic.send(4, i -> click("last", "04:00:00"));
+
+    assertThat(
+            db.query(
+                "SELECT (SELECT SUM(clicks) FROM clicks_per_minute) + COUNT(*), COUNT(*) > 0 FROM late_clicks"))
+        .eventuallyHasRows(row(10_000, 1));
   }
 
   @Test

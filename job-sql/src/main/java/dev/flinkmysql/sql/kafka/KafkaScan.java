@@ -121,7 +121,10 @@ record KafkaScan(
     String name = table.getObjectIdentifier().getObjectName();
     RowCheck rowCheck =
         new RowCheck(
-            columns(), watermarks, table.getCatalogTable().getResolvedSchema().getWatermarkSpecs());
+            columns(),
+            watermarks,
+            table.getCatalogTable(),
+            TableMapping.zone(table.getConfiguration()));
     return new TopicSource.Decoding<>(
         new RowDecoder(
             name, connector, subscription, key, value, rowCheck, table.getPrimaryKeyIndexes()),

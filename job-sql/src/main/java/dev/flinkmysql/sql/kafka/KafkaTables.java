@@ -67,7 +67,7 @@ public final class KafkaTables {
             PROPS_GROUP_ID.key(),
             Subscription.groupFor("sql " + context.getObjectIdentifier().getObjectName()));
     // The stock connector's default start needs a group. Ours then starts at the beginning.
-    Map<String, String> withGroup = Format.stockOptions(options);
+    Map<String, String> withGroup = stockOptions(options);
     if (Configuration.fromMap(options).get(SCAN_BOUNDED_MODE) != ScanBoundedMode.GROUP_OFFSETS) {
       withGroup.put(PROPS_GROUP_ID.key(), group);
       if (fresh) {
@@ -94,7 +94,7 @@ public final class KafkaTables {
 
   /** The options with which the stock connector can write this table. */
   public static Map<String, String> sinkOptions(Context context) {
-    Map<String, String> options = Format.stockOptions(context.getCatalogTable().getOptions());
+    Map<String, String> options = stockOptions(context.getCatalogTable().getOptions());
     options.replaceAll((key, value) -> Subscription.unshaded(value));
     Configuration table = Configuration.fromMap(options);
     String prefix = table.get(TRANSACTIONAL_ID_PREFIX);
@@ -111,6 +111,13 @@ public final class KafkaTables {
             SinkChecks.transactionTimeout(client(options), prefix, checkpointInterval));
       }
     }
+    return options;
+  }
+
+  /** The stock connector refuses an option that it does not know. */
+  private static Map<String, String> stockOptions(Map<String, String> tableOptions) {
+    Map<String, String> options = Format.stockOptions(tableOptions);
+    options.remove(RowCheck.MAX_AHEAD.key());
     return options;
   }
 
