@@ -142,7 +142,7 @@ class ExamplesIT {
   /** The clicks are up to three minutes out of order, and each reader has its own watermark. */
   @Test
   @Tag(Tags.FAULTS)
-  void eachClickIsEitherCountedOrKeptAsLate(@Partitions(4) Topic topic) {
+  void eachClickIsEitherCountedOrKeptAsLateAlsoAfterARestart(@Partitions(4) Topic topic) {
     RunningJob job = scripts.start(EXAMPLES.resolve("4-kafka-windows.sql"), kafka(topic)).job();
     Random random = new Random(1);
     LocalTime start = LocalTime.of(3, 0);
@@ -152,12 +152,16 @@ class ExamplesIT {
           2_000, i -> click("a", ISO_LOCAL_TIME.format(now.plusSeconds(random.nextInt(180)))));
       job.awaitCheckpoint();
     }
+    // Late clicks are the first that the job reads after its restart.
+    scripts.flink().killTaskManager();
+    topic.send(100, i -> click("a", "03:00:00"));
+    job.awaitRestarts(1);
     topic.send(4, i -> click("last", "04:00:00"));
 
     assertThat(
             db.query(
                 "SELECT (SELECT SUM(clicks) FROM clicks_per_minute) + COUNT(*), COUNT(*) > 0 FROM late_clicks"))
-        .eventuallyHasRows(row(10_000, 1));
+        .eventuallyHasRows(row(10_100, 1));
   }
 
   @Test
