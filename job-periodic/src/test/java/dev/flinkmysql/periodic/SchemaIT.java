@@ -4,6 +4,7 @@ import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;

@@ -3,6 +3,7 @@ package dev.flinkmysql.periodic;
 import static dev.flinkmysql.periodic.RefusalsIT.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;

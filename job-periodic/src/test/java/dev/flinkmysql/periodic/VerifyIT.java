@@ -2,6 +2,7 @@ package dev.flinkmysql.periodic;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Row;

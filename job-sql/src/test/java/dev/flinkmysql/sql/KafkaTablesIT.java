@@ -239,10 +239,12 @@ class KafkaTablesIT {
 
   @Test
   @Tag(Tags.FAULTS)
-  void aCastThatFailsStopsTheStreamAtItsMessage() {
+  void aCastThatFailsStopsABoundedInsertAtItsMessage() {
     topic.send("{\"id\": 1, \"text\": \"one\"}");
 
-    assertThat(scripts.failure(script("id INT, text STRING, n AS CAST(text AS INT)", JSON, COPY)))
+    assertThat(
+            scripts.failure(
+                script("id INT, text STRING, n AS CAST(text AS INT)", JSON + BOUNDED, COPY)))
         .contains("offset 0 of partition 0", "TRY_CAST");
     assertThat(flink.jobs().get(0).restarts()).isZero();
   }

@@ -78,7 +78,7 @@ final class RandomChanges implements AutoCloseable {
                 .formatted(
                     upserts.get(table).name(), upserts.get(table).server().bootstrapServers())
             : Scripts.kafka(events.get(table), changelog ? "debezium-json" : "json");
-    return "CREATE TEMPORARY TABLE %s (k BIGINT %s, g BIGINT, v BIGINT) %s"
+    return "CREATE TEMPORARY TABLE %s (k BIGINT %s, g BIGINT, v BIGINT, pt AS PROCTIME()) %s"
         .formatted(name, key, options);
   }
 

@@ -29,13 +29,17 @@ final class RandomQuery {
 
   /**
    * @param number goes into the names of its tables, views and target
-   * @param lookupsMayChange false if a mini-batch may fold changes, which are then not looked up
+   * @param settings the SET statements of its script
    */
-  RandomQuery(Random random, int number, boolean lookupsMayChange) {
+  RandomQuery(Random random, int number, String settings) {
     this.random = random;
     this.number = number;
-    this.lookupsMayChange = lookupsMayChange;
-    source = pick(RandomChanges.Source.values());
+    // A mini-batch may fold two changes into none, which is then not looked up.
+    lookupsMayChange = !settings.contains("mini-batch");
+    source =
+        settings.contains("cdc-events-duplicate")
+            ? RandomChanges.Source.DEBEZIUM_WITH_KEY
+            : pick(RandomChanges.Source.values());
     hasTwoKeyColumns = random.nextInt(4) == 0;
     int depth = 1 + random.nextInt(3);
     text = hasTwoKeyColumns ? withTwoKeyColumns(depth - 1) : query(depth);
@@ -147,7 +151,7 @@ final class RandomQuery {
     }
     tables.add("orders");
     return """
-        (SELECT k, g, v, {PROCTIME() AS pt FROM %s|phase FROM orders}) a %s JOIN
+        {%s|orders} a %s JOIN
         {dimension FOR SYSTEM_TIME AS OF a.pt|dimension_history} b
         ON b.%s = a.g {|AND b.phase = a.phase} %s"""
         .formatted(nameOf("orders"), kind, column, pick("", "", "AND a.v > b.cap"));

@@ -59,7 +59,7 @@ class RandomStreamsIT {
     String settings = SETTINGS.get((int) (seed % SETTINGS.size()));
     List<RandomQuery> queries = new ArrayList<>();
     while (queries.size() < QUERIES) {
-      queries.add(new RandomQuery(random, queries.size(), !settings.contains("mini-batch")));
+      queries.add(new RandomQuery(random, queries.size(), settings));
     }
     db.grant(Scripts.PRIVILEGES);
     queries.forEach(query -> db.execute(query.targetDefinition()));

@@ -3,6 +3,7 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -92,9 +93,28 @@ class SavepointIT {
    */
   @ParameterizedTest
   @ValueSource(
-      strings = {"format-2-staged", "format-2-aggregates", "format-2-windows", "format-2-lookup"})
+      strings = {
+        "format-2-staged",
+        "format-2-aggregates",
+        "format-2-windows",
+        "format-2-remembered"
+      })
   @Tag(Tags.FAULTS)
   void aStreamGoesOnFromItsWholeState(String fixture, @TempDir Path copy) throws IOException {
+    goesOnFromItsWholeState(fixture, copy);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void lookupsWithoutAMemoryGoOnAndSaySo(@TempDir Path copy) throws IOException {
+    try (ConsoleLines console = new ConsoleLines()) {
+      goesOnFromItsWholeState("format-2-lookup", copy);
+
+      assertThat(console.await("city_totals may be wrong")).contains("lookups", "--fresh");
+    }
+  }
+
+  private void goesOnFromItsWholeState(String fixture, Path copy) throws IOException {
     SavepointFiles.restorable(FIXTURES.resolve(fixture), topic, copy);
     db.grant(PRIVILEGES).load(copy.resolve("database.sql")).load(copy.resolve("expected.sql"));
     // The old messages only take up their offsets. What they add must come from the state.

@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  * Adds _metadata and database.sql to a fixture of {@link SavepointIT}. Run it in the module's
  * folder, with the name of a folder that holds the fixture's other files. The end of the name says
  * where pending rows wait: "-staged" in staged batches, and "-lookup" in a lookup of the table
- * customers. Keep the older fixtures.
+ * customers, which must not be on a changelog. Keep the older fixtures.
  */
 public final class SavepointRecorder {
   /** Each source of a script has a consumer group of its own, which shows how far it has read. */

@@ -87,11 +87,12 @@ public record Mending(
 
   /** Windows and interval joins drop their state by the watermark, and ignore a TTL. */
   public boolean expiresState(StreamGraph graph, List<Transformation<?>> sinks) {
-    boolean everywhere = !settings.get(IDLE_STATE_RETENTION).isZero();
-    return operators(graph, sinks).stream()
-        .filter(o -> o.isKeyed() || remembers(o))
-        .filter(o -> !o.kind().matches(".*Window.*|IntervalJoin"))
-        .anyMatch(o -> everywhere || o.description().contains("stateTtlHints"));
+    boolean hasTtl =
+        !settings.get(IDLE_STATE_RETENTION).isZero() || plan.text().contains("STATE_TTL");
+    return hasTtl
+        && operators(graph, sinks).stream()
+            .filter(o -> o.isKeyed() || remembers(o))
+            .anyMatch(o -> !o.kind().matches(".*Window.*|IntervalJoin"));
   }
 
   private static List<Operator> operators(StreamGraph graph, List<Transformation<?>> sinks) {

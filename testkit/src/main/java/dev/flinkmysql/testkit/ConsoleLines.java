@@ -1,10 +1,10 @@
-package dev.flinkmysql.periodic;
+package dev.flinkmysql.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.flinkmysql.testkit.Await;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.flink.annotation.Internal;
 import org.apache.logging.log4j.core.LogEvent;
 import org.apache.logging.log4j.core.LoggerContext;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
@@ -12,12 +12,13 @@ import org.apache.logging.log4j.core.config.LoggerConfig;
 import org.apache.logging.log4j.core.config.Property;
 
 /** What jobs in this JVM would print on bin/run's console, from now until it is closed. */
-final class ConsoleLines extends AbstractAppender implements AutoCloseable {
+@Internal
+public final class ConsoleLines extends AbstractAppender implements AutoCloseable {
   private final List<String> lines = new CopyOnWriteArrayList<>();
   private final LoggerConfig progress =
       LoggerContext.getContext(false).getConfiguration().getLoggerConfig("progress");
 
-  ConsoleLines() {
+  public ConsoleLines() {
     super("lines", null, null, false, Property.EMPTY_ARRAY);
     start();
     progress.addAppender(this, null, null);
@@ -29,7 +30,7 @@ final class ConsoleLines extends AbstractAppender implements AutoCloseable {
   }
 
   /** Waits for a line with this text, and returns the first. */
-  String await(String text) {
+  public String await(String text) {
     Await.untilAsserted(() -> assertThat(lines).anyMatch(line -> line.contains(text)));
     return lines.stream().filter(line -> line.contains(text)).findFirst().orElseThrow();
   }

@@ -1,0 +1,211 @@
+package dev.flinkmysql.sql;
+
+import static dev.flinkmysql.testkit.Row.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.flinkmysql.testkit.Await;
+import dev.flinkmysql.testkit.ConsoleLines;
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.Partitions;
+import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Tags;
+import dev.flinkmysql.testkit.Topic;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A retraction must take back the row that was emitted, whatever has changed since. */
+@FlinkMySqlTest
+class ChangelogsIT {
+  private static final String COLUMNS =
+      "id INT PRIMARY KEY NOT ENFORCED, customer INT, amount INT, pt AS PROCTIME()";
+  private static final String LOOKUP =
+      " FROM src o JOIN customers FOR SYSTEM_TIME AS OF o.pt c ON c.id = o.customer ";
+  private static final String WIDE = "INSERT INTO wide SELECT o.id, c.city" + LOOKUP;
+  private static final String COUNTS =
+      "INSERT INTO counts SELECT c.city, COUNT(*)" + LOOKUP + "GROUP BY c.city;";
+  private static final String STRATEGY =
+      "SET 'table.optimizer.non-deterministic-update.strategy' = '%s';";
+
+  private Database db;
+  private Topic topic;
+  private Scripts scripts;
+  private OneTopic orders;
+
+  @BeforeEach
+  void tables(Flink flink, Database database, @Partitions(1) Topic topic) {
+    db =
+        database
+            .grant(Scripts.PRIVILEGES)
+            .execute(
+                """
+                CREATE TABLE customers (id INT PRIMARY KEY, city VARCHAR(9) NOT NULL);
+                INSERT INTO customers VALUES (1, 'Oslo'), (2, 'Lima');
+                CREATE TABLE wide (id INT PRIMARY KEY, city VARCHAR(9));
+                CREATE TABLE counts (city VARCHAR(9) PRIMARY KEY, n BIGINT)""");
+    this.topic = topic;
+    scripts = new Scripts(flink, db);
+    orders = new OneTopic(scripts, topic, COLUMNS, "debezium-json", "");
+  }
+
+  private static String order(int id, int customer) {
+    return "{'id': %s, 'customer': %s, 'amount': 5}".formatted(id, customer);
+  }
+
+  private static String insert(int id, int customer) {
+    return "{'op': 'c', 'after': %s}".formatted(order(id, customer));
+  }
+
+  private static String update(int id, int from, int to) {
+    return "{'op': 'u', 'before': %s, 'after': %s}".formatted(order(id, from), order(id, to));
+  }
+
+  private static String delete(int id, int customer) {
+    return "{'op': 'd', 'before': %s}".formatted(order(id, customer));
+  }
+
+  private void move(String city) {
+    db.update("UPDATE customers SET city = ? WHERE id = 1", city);
+  }
+
+  /** The query uses only the customer, so the three orders reach the lookup as equal rows. */
+  @Test
+  void ordersThatLookAlikeKeepTheirOwnCitiesThroughASavepoint() {
+    orders =
+        new OneTopic(
+            scripts,
+            topic,
+            COLUMNS + ", place BIGINT METADATA FROM 'offset' VIRTUAL",
+            "debezium-json",
+            "");
+    RunningJob job = orders.start(COUNTS).job();
+    orders.commit(job, insert(1, 1));
+    move("Rome");
+    orders.commit(job, insert(2, 1));
+    move("Bern");
+    orders.commit(job, insert(3, 1));
+
+    job =
+        orders
+            .start(COUNTS, OneTopic.from(job.stopWithSavepoint()), "-Dparallelism.default=3")
+            .job();
+    orders.commit(job, delete(2, 1));
+
+    assertThat(db.table("counts")).hasRows(row("Oslo", 1), row("Bern", 1));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "TRY_RESOLVE"})
+  @Tag(Tags.FAULTS)
+  void anUpdateThatStopsMatchingDeletesItsRow(String strategy) {
+    RunningJob job =
+        orders.start((strategy.isEmpty() ? "" : STRATEGY.formatted(strategy)) + WIDE).job();
+    orders.commit(job, insert(1, 1), insert(2, 1), update(1, 1, 99), update(2, 1, 2));
+
+    assertThat(db.table("wide")).hasRows(row(2, "Lima"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aRowFromBeforeTheStreamsStartIsStillDeleted() {
+    db.execute("INSERT INTO wide VALUES (1, 'Oslo')");
+
+    orders.commit(orders.start(WIDE).job(), delete(1, 1), insert(2, 2));
+
+    assertThat(db.table("wide")).hasRows(row(2, "Lima"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aChangelogThatEndsIsMendedToo() {
+    orders =
+        new OneTopic(
+            scripts, topic, COLUMNS, "debezium-json", ", 'scan.bounded.mode' = 'latest-offset'");
+    orders.send(insert(1, 1), insert(2, 2), update(1, 1, 99));
+
+    scripts.run(orders.script(WIDE));
+
+    assertThat(db.table("wide")).hasRows(row(2, "Lima"));
+  }
+
+  /** The cache answers the first half of the update, while the second half waits for a lock. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aCheckpointWaitsForBothHalvesOfAnUpdate() throws SQLException {
+    String cached =
+        "customers /*+ OPTIONS('lookup.cache' = 'PARTIAL', 'lookup.partial-cache.expire-after-write' = '1 h') */";
+    String script = WIDE.replace("customers", cached) + "WHERE o.amount > 0";
+    RunningJob job = orders.start(script, "-Dexecution.checkpointing.interval=1d").job();
+    orders.commit(job, insert(1, 1));
+    db.execute(
+        """
+        CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES wide (id) ON DELETE CASCADE);
+        INSERT INTO child VALUES (1)""");
+
+    CompletableFuture<String> checkpoints;
+    try (Connection connection = db.connect();
+        Statement lock = connection.createStatement()) {
+      lock.execute("LOCK TABLES customers WRITE");
+      orders.send(update(1, 1, 2));
+      Await.until("the lookup", () -> db.hasSessionIn("Waiting for table metadata lock"));
+      checkpoints =
+          CompletableFuture.supplyAsync(job::checkpoint).thenApply(one -> job.checkpoint());
+      Await.until("a checkpoint to wait or to end", () -> checkpoints.isDone() || lookupDrains());
+    }
+    checkpoints.join();
+    orders.commit(job);
+
+    assertThat(db.table("wide")).hasRows(row(1, "Lima"));
+    assertThat(db.table("child")).hasRows(row(1));
+  }
+
+  private static boolean lookupDrains() {
+    return Thread.getAllStackTraces().values().stream()
+        .flatMap(Arrays::stream)
+        .anyMatch(call -> call.getMethodName().equals("waitInFlightInputsFinished"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "INSERT INTO counts SELECT DATE_FORMAT(CURRENT_TIMESTAMP, 'yyyy'), COUNT(*) FROM src GROUP BY DATE_FORMAT(CURRENT_TIMESTAMP, 'yyyy')",
+        """
+        INSERT INTO counts SELECT c.city, COUNT(*) FROM (SELECT a.customer, PROCTIME() AS pt FROM src a JOIN src b ON a.amount = b.id) o
+        JOIN customers FOR SYSTEM_TIME AS OF o.pt c ON c.id = o.customer GROUP BY c.city"""
+      })
+  @Tag(Tags.FAULTS)
+  void aPlanThatCannotBeMendedRunsOnlyOnRequest(String insert) {
+    assertThatThrownBy(() -> orders.start(insert))
+        .hasMessageContainingAll("Refusal", "test.sql:2", STRATEGY.formatted("IGNORE"));
+
+    RunningJob job = orders.start(STRATEGY.formatted("IGNORE") + insert).job();
+    orders.commit(job, insert(5, 1));
+
+    assertThat(db.query("SELECT n FROM counts")).hasRows(row(1));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SET 'table.exec.state.ttl' = '1 h';" + COUNTS,
+        "INSERT INTO counts SELECT /*+ STATE_TTL('src' = '1 h') */ 'all', COUNT(*) FROM src GROUP BY customer"
+      })
+  @Tag(Tags.FAULTS)
+  void aStateTtlNamesTheTargetsThatItCanMakeWrong(String statements) {
+    try (ConsoleLines console = new ConsoleLines()) {
+      orders.start("INSERT INTO wide SELECT id, 'none' FROM src;" + statements);
+
+      assertThat(console.await("state TTL")).contains("can make counts wrong");
+    }
+  }
+}
