@@ -138,6 +138,20 @@ class ChangelogsIT {
     assertThat(db.table("wide")).hasRows(row(2, "Lima"));
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aBetterRowReplacesTheOldOneOfATopOne() {
+    orders = new OneTopic(scripts, topic, "id INT, customer INT", "json", "");
+    String insert =
+        """
+        INSERT INTO counts SELECT 'all', SUM(id) FROM
+        (SELECT id, ROW_NUMBER() OVER (PARTITION BY customer ORDER BY id) AS place FROM src) WHERE place = 1""";
+
+    orders.commit(orders.start(insert).job(), order(5, 1), order(3, 1), order(10, 2));
+
+    assertThat(db.table("counts")).hasRows(row("all", 13));
+  }
+
   /** The cache answers the first half of the update, while the second half waits for a lock. */
   @Test
   @Tag(Tags.FAULTS)

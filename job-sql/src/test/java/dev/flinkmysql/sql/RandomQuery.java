@@ -97,13 +97,12 @@ final class RandomQuery {
       case 2 -> view(query(depth));
       case 3, 4 -> aggregate(query(depth - 1));
       case 5, 6, 7 -> join(query(depth - 1), query(random.nextInt(depth)));
-      case 8 ->
-          "SELECT k, g, v FROM (%s) a WHERE %s EXISTS (SELECT 1 FROM (%s) b WHERE b.k = a.%s %s)"
-              .formatted(query(depth - 1), pick("", "NOT"), leaf(), pick("k", "g"), extra());
+      case 8 -> subquery(query(depth - 1), leaf());
       case 9 ->
           "SELECT a.k, b.city AS g, a.v FROM %s"
               .formatted(lookup(query(depth - 1), pick("", "LEFT"), "fixed"));
-      case 10 -> "SELECT k, g, v FROM " + topN(query(depth - 1));
+      case 10 ->
+          "SELECT k, %s AS g, v FROM %s".formatted(pick("g", "place"), topN(query(depth - 1)));
       case 11 ->
           "SELECT k * 1000 + j AS k, g, v FROM (%s) t".formatted(withTwoKeyColumns(depth - 1));
       default ->
@@ -113,7 +112,9 @@ final class RandomQuery {
   }
 
   private String withTwoKeyColumns(int depth) {
-    return switch (random.nextInt(4)) {
+    return switch (random.nextInt(5)) {
+      case 4 ->
+          "SELECT k, g AS j, %s AS g, v FROM %s".formatted(pick("g", "place"), topN(query(depth)));
       case 0 -> "SELECT g AS k, place AS j, k AS g, v FROM " + topN(query(depth));
       case 1 ->
           "SELECT a.k, b.k AS j, b.g, a.v FROM (%s) a JOIN (%s) b ON a.g = b.g %s"
@@ -199,9 +200,20 @@ final class RandomQuery {
             spelt(join.formatted(a, "RIGHT", b), 2));
   }
 
+  /** Flink cannot plan EXISTS together with a lookup. */
+  private String subquery(String a, String b) {
+    String not = pick("", "NOT");
+    String column = pick("k", "g");
+    return (a + b + views).contains("SYSTEM_TIME") || random.nextBoolean()
+        ? "SELECT k, g, v FROM (%s) a WHERE %s %s IN (SELECT k FROM (%s) b)"
+            .formatted(a, column, not, b)
+        : "SELECT k, g, v FROM (%s) a WHERE %s EXISTS (SELECT 1 FROM (%s) b WHERE b.k = a.%s %s)"
+            .formatted(a, not, b, column, extra());
+  }
+
   private String topN(String input) {
     return """
-        (SELECT k, g, v, ROW_NUMBER() OVER (PARTITION BY g ORDER BY v %s, k) AS place
+        (SELECT k, g, v, {|CAST(}ROW_NUMBER() OVER (PARTITION BY g ORDER BY v %s, k){| AS SIGNED)} AS place
         FROM (SELECT k, COALESCE(g, -1) AS g, v FROM (%s) t) t) t WHERE place <= %s"""
         .formatted(pick("ASC", "DESC"), input, pick(1, 2, 3));
   }

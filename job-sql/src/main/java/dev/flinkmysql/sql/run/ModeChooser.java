@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.operators.Mending;
 import dev.flinkmysql.sql.operators.Plan;
+import dev.flinkmysql.sql.operators.TopOne;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.Optional;
@@ -78,6 +79,14 @@ final class ModeChooser {
   }
 
   private Step step(Statement statement, Kind kind, Setup setup, Planned planned) {
+    if (TopOne.isMisplannedIn(planned.plan())) {
+      setup = setup.with(TopOne.UPDATES);
+      planned = plan(statement, kind, setup);
+      if (TopOne.isMisplannedIn(planned.plan())) {
+        throw new Refusal(
+            "This version of Flink would miss the updates of the statement's Top-1. Run it on Flink 2.2.");
+      }
+    }
     if (kind == Kind.INSERT) {
       Mending.requireDeterminism(planned.plan(), environments.requested(setup.settings()));
     }

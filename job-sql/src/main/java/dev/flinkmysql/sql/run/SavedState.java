@@ -87,7 +87,8 @@ final class SavedState {
         throw insert.refusal(
             """
             This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
-            Undo the change, or %s"""
+            Undo the change, or %s
+            If nothing has changed, an earlier version has planned the INSERT wrongly, and CHANGELOG.md says how. Empty the target before --fresh."""
                 .formatted(OperatorIds.stable(node.getOperatorName()), FRESH));
       }
       unclaimed.removeIf(state -> id(state).equals(node.getTransformationUID()));

@@ -1,7 +1,9 @@
 package dev.flinkmysql.sql.run;
 
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import org.apache.flink.configuration.ConfigOption;
 
 /**
  * The settings and the mode of one TableEnvironment. Statements with equal setups share one.
@@ -32,6 +34,12 @@ record Setup(
 
   Setup with(OnFailure other) {
     return new Setup(settings, widened, batch, other, endless);
+  }
+
+  Setup with(ConfigOption<Boolean> flag) {
+    Map<String, String> more = new HashMap<>(settings);
+    more.put(flag.key(), "true");
+    return new Setup(more, widened, batch, onFailure, endless);
   }
 
   Setup unbounded() {
