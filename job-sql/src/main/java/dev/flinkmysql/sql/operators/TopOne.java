@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.operators;
 
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_MINIBATCH_ENABLED;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -25,8 +26,7 @@ public final class TopOne {
   public static final ConfigOption<Boolean> UPDATES =
       ConfigOptions.key("$internal.sql.top-one-updates").booleanType().defaultValue(false);
 
-  private static final Pattern RANK =
-      Pattern.compile("(?m)\\bRank\\(.*rankEnd=1].*select=\\[[^]]*]");
+  private static final Pattern RANK = Pattern.compile("\\bRank\\(.*rankEnd=1].*select=\\[[^]]*]");
 
   private TopOne() {}
 
@@ -39,6 +39,7 @@ public final class TopOne {
         .anyMatch(rank -> parts.get(0).contains(rank + ", changelogMode=[I])"));
   }
 
+  /** Call it before each planning, since the planner writes the real setting back after each. */
   public static void correctIfAsked(TableConfig config) {
     if (config.get(UPDATES)) {
       config.getConfiguration().removeConfig(TABLE_EXEC_MINIBATCH_ENABLED);
@@ -63,10 +64,9 @@ public final class TopOne {
     }
 
     private static boolean isTheQuestion() {
-      return StackWalker.getInstance()
-          .walk(
-              calls ->
-                  calls.anyMatch(c -> c.getMethodName().equals("outputInsertOnlyInDeduplicate")));
+      String calls = Arrays.toString(Thread.currentThread().getStackTrace());
+      return calls.contains("outputInsertOnlyInDeduplicate")
+          && calls.contains("FlinkChangelogModeInferenceProgram");
     }
   }
 }

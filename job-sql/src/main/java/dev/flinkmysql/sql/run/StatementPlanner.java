@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.sql.dialect.Fragment;
+import dev.flinkmysql.sql.operators.TopOne;
 import dev.flinkmysql.sql.script.InsertClause;
 import dev.flinkmysql.sql.script.Script;
 import dev.flinkmysql.sql.script.Statement;
@@ -29,11 +30,13 @@ record StatementPlanner(Statement statement, TableEnvironment tables, Usage usag
   }
 
   String explain(ExplainDetail... details) {
+    TopOne.correctIfAsked(tables.getConfig());
     noteInsertedColumns(statement);
     return isSet() ? parseSet().explain(details) : tables.explainSql(statement.sql(), details);
   }
 
   TableResult execute() {
+    TopOne.correctIfAsked(tables.getConfig());
     noteInsertedColumns(statement);
     return isSet() ? parseSet().execute() : tables.executeSql(statement.sql());
   }

@@ -12,7 +12,6 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
 import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.kafka.KafkaTables;
-import dev.flinkmysql.sql.operators.TopOne;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
 import java.util.List;
@@ -83,7 +82,6 @@ public final class Connectors
     config.set(
         TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY, NonDeterministicUpdateStrategy.IGNORE);
     config.set(TABLE_EXEC_ASYNC_LOOKUP_KEY_ORDERED, false);
-    TopOne.correctIfAsked(config);
     tables.loadModule("mysql", this);
     if (configured != null) {
       addCatalog(tables, "mysql", Map.of(URL.key(), configured.address()));
