@@ -152,6 +152,20 @@ class ChangelogsIT {
     assertThat(db.table("counts")).hasRows(row("all", 13));
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aJoinWithVersionsIsRefusedUnlessItsDeletesGoByKey() {
+    String columns =
+        "id INT PRIMARY KEY NOT ENFORCED, customer INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts";
+    orders = new OneTopic(scripts, topic, columns, "debezium-json", "");
+    String insert =
+        "INSERT INTO wide SELECT o.id, CAST(v.customer AS STRING) FROM src o %s JOIN src FOR SYSTEM_TIME AS OF o.ts v ON v.id = o.%s";
+
+    assertThatThrownBy(() -> orders.start(insert.formatted("", "customer")))
+        .hasMessageContainingAll("Refusal", "versioned table", "Leave out FOR SYSTEM_TIME");
+    orders.start(insert.formatted("LEFT", "id")).job().awaitRunning();
+  }
+
   /** The cache answers the first half of the update, while the second half waits for a lock. */
   @Test
   @Tag(Tags.FAULTS)

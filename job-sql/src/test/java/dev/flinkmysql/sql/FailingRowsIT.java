@@ -18,6 +18,8 @@ import org.apache.flink.table.functions.ScalarFunction;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A row that makes the query fail stops the job, and the stop's way on keeps the totals. */
 @FlinkMySqlTest
@@ -62,7 +64,7 @@ public class FailingRowsIT {
   }
 
   /** Returns the message of the stop, after it has taken the way on that this names. */
-  private String stopsAndGoesOn(String statements, String bad) {
+  private String stopsAndGoesOn(String statements, String... bad) {
     Scripts.Started stream = clicks.start(statements);
     clicks.commit(stream.job(), GOOD);
     clicks.send(bad);
@@ -128,23 +130,24 @@ public class FailingRowsIT {
     assertThat(job.restarts()).isEqualTo(4);
   }
 
-  @Test
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "JOIN caps FOR SYSTEM_TIME AS OF s.pt c ON c.site = s.site AND CAST(CONCAT(s.n, c.cap) AS INT) > 0",
+        "LEFT JOIN caps FOR SYSTEM_TIME AS OF s.pt c ON c.site = s.site AND CAST(s.n AS INT) > 0",
+        "JOIN (SELECT site, MIN(n) AS cap FROM src GROUP BY site) c ON c.site = s.site AND CAST(CONCAT(s.n, c.cap) AS INT) > 0"
+      })
   @Tag(Tags.FAULTS)
-  void aJoinConditionThatFailsIsAStop() {
+  void aRowThatFailsAJoinConditionHasNoMatch(String join) {
     db.execute("CREATE TABLE caps (site VARCHAR(9) PRIMARY KEY, cap VARCHAR(9))");
-    db.execute("INSERT INTO caps VALUES ('a', 'many')");
+    db.execute("INSERT INTO caps VALUES ('a', '9')");
+    // With so few slots, the lookup would hang if a skipped row kept its slot.
     String insert =
-        """
-        INSERT INTO totals SELECT s.site, COUNT(*) FROM src s JOIN caps FOR SYSTEM_TIME AS OF s.pt c
-        ON c.site = s.site AND CAST(CONCAT(s.n, c.cap) AS INT) > 0 GROUP BY s.site""";
-    Scripts.Started stream = clicks.start(insert);
-    clicks.commit(stream.job());
-    clicks.send(GOOD);
-    assertThat(stopOf(stream)).contains("LookupJoin", "1many", "looked-up row");
+        "SET 'table.exec.async-lookup.buffer-capacity' = '1';"
+            + "INSERT INTO totals SELECT s.site, COUNT(c.cap) FROM src s %s GROUP BY s.site";
+    String bad = "{'site': 'a', 'n': 'x'}";
 
-    db.execute("UPDATE caps SET cap = '9'");
-    clicks.commit(clicks.start(insert, OneTopic.from(stream.job().latestCheckpoint())).job());
-
-    assertThat(db.table("totals")).hasRows(row("a", 1));
+    assertThat(stopsAndGoesOn(insert.formatted(join), bad, bad, bad)).contains("Join fails");
+    assertThat(db.count("dead_letters")).isPositive();
   }
 }

@@ -10,6 +10,7 @@ import dev.flinkmysql.common.launch.Outage;
 import dev.flinkmysql.common.write.RowLetters;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
+import java.sql.SQLException;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
@@ -79,7 +80,15 @@ public final class Failures implements Serializable {
   private final String operatorId;
   private final List<RowType> inputs;
   private final boolean canSkip;
-  private String job = "";
+
+  @SuppressWarnings("NullAway.Init")
+  private transient RuntimeContext context;
+
+  /** It is null until the first letter, so that an operator without any opens no connection. */
+  private transient @Nullable BadMessageHandler letters;
+
+  /** Many lookups can fail at once, and count as one attempt. */
+  private transient boolean hasFailed;
 
   Failures(Policy policy, Operator operator) {
     this.policy = policy;
@@ -87,11 +96,19 @@ public final class Failures implements Serializable {
     operatorId = Objects.toString(operator.node().getTransformationUID(), kind);
     inputs = operator.inputTypes();
     // Any other operator may have changed its state, or fail for a row that it got earlier.
-    canSkip = operator.is("Calc", "Correlate", "ConstraintEnforcer", "WatermarkAssigner");
+    canSkip =
+        operator.is(
+            "Calc", "Correlate", "ConstraintEnforcer", "WatermarkAssigner", "Join", "LookupJoin");
   }
 
-  void open(RuntimeContext context) {
-    job = context.getJobInfo().getJobId().toString();
+  void open(RuntimeContext subtask) {
+    context = subtask;
+  }
+
+  synchronized void close() {
+    if (letters != null) {
+      letters.close();
+    }
   }
 
   /** Whether a failure comes from an expression such as a CAST, which would fail again. */
@@ -107,22 +124,34 @@ public final class Failures implements Serializable {
     return ExceptionUtils.findThrowable(failure, Fatal.class).isPresent();
   }
 
-  /** The next operator in the chain judges its failures itself. */
+  /** The next operator in the chain judges its failures itself, and so does a MySQL connector. */
   private static boolean isOwn(Exception failure) {
     return !Outage.caused(failure)
         && FailureText.chain(failure).stream()
             .noneMatch(
                 cause ->
                     cause instanceof ExceptionInChainedOperatorException
+                        || cause instanceof SQLException
                         || cause instanceof CancelTaskException
                         || cause instanceof InterruptedException);
   }
 
-  /** Returns where this failure's row must be kept, or null if the failure must end the task. */
-  @Nullable BadMessageHandler skipping(Exception failure) {
-    return canSkip && isOwn(failure) && policy.skipped().contains(id(failure))
-        ? policy.letters()
-        : null;
+  /**
+   * Returns true if the user has asked to skip this failure. The row's letter is then in MySQL, so
+   * that no checkpoint can pass the row before its letter is stored.
+   */
+  synchronized boolean skips(Exception failure, int input, RowData row) {
+    BadMessageHandler home = policy.letters();
+    if (home == null || !canSkip || !isOwn(failure) || !policy.skipped().contains(id(failure))) {
+      return false;
+    }
+    if (letters == null) {
+      home.open(context.getMetricGroup());
+      letters = home;
+    }
+    home.reject(letter(input, row), reason(failure));
+    home.flush();
+    return true;
   }
 
   /** Returns the exception to throw. The row is null if the operator was not processing one. */
@@ -137,7 +166,7 @@ public final class Failures implements Serializable {
             : row != null
                 ? " at the row " + StringUtils.abbreviate(json(input, row), LONGEST_ROW)
                 : "";
-    if (!isStop(failure) && !isFaultOfValue(failure) && !repeats(job + id(failure), at)) {
+    if (!isStop(failure) && !isFaultOfValue(failure) && !repeats(failure, at)) {
       return failure;
     }
     return new Fatal(
@@ -151,8 +180,16 @@ public final class Failures implements Serializable {
         failure);
   }
 
-  private static boolean repeats(String failure, String input) {
+  private boolean repeats(Exception thrown, String input) {
+    String failure =
+        context.getJobInfo().getJobId()
+            + id(thrown)
+            + context.getTaskInfo().getIndexOfThisSubtask();
     synchronized (SEEN) {
+      if (hasFailed) {
+        return false;
+      }
+      hasFailed = true;
       Instant now = Instant.now();
       SEEN.removeIf(seen -> seen.time().plus(REMEMBERED).isBefore(now));
       SEEN.add(new Seen(failure, input, now));
@@ -170,17 +207,17 @@ public final class Failures implements Serializable {
     return canSkip
         ? "To go on with the saved state, add --skip-failing %s. Each row that fails in this way then becomes a dead letter."
             .formatted(id(failure))
-        : "Correct the function or the looked-up row that fails, and run the same command. Or guard the expression, and pass --fresh.";
+        : "Correct the function that fails, and run the same command. Or guard the expression, and pass --fresh.";
   }
 
   /** It stays the same from run to run, and for every row that fails here with this exception. */
-  String id(Exception failure) {
+  private String id(Exception failure) {
     return digest(operatorId + FailureText.root(failure).getClass().getName())
         .toString()
         .substring(0, 8);
   }
 
-  static String reason(Exception failure) {
+  private static String reason(Exception failure) {
     return Progress.oneLine(
         ExceptionUtils.findThrowable(failure, Fatal.class)
             .map(Fatal::getMessage)
@@ -188,7 +225,7 @@ public final class Failures implements Serializable {
   }
 
   /** The row's message, or else its values. A restart gives the same letter, which is kept once. */
-  Message letter(int input, RowData row) {
+  private Message letter(int input, RowData row) {
     ConsumerRecord<byte[], byte[]> message = RowOrigin.ofThisThread().message;
     if (message != null) {
       return RecordDecoder.message(message);

@@ -1,20 +1,18 @@
 package dev.flinkmysql.sql.operators;
 
-import dev.flinkmysql.common.kafka.BadMessageHandler;
+import org.apache.flink.api.common.functions.WrappingFunction;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
-import org.jspecify.annotations.Nullable;
+import org.apache.flink.table.runtime.generated.JoinCondition;
+import org.apache.flink.table.runtime.operators.join.stream.AbstractStreamingJoinOperator;
 
 /** Catches what an operator throws, and does with it what {@link Failures} decides. */
 final class Guard extends Wrapper {
   private static final long serialVersionUID = 1L;
 
   private final Failures failures;
-
-  /** It is null until the first letter, so that an operator without any opens no connection. */
-  private transient @Nullable BadMessageHandler letters;
 
   Guard(StreamOperator<RowData> operator, Failures failures) {
     super(operator);
@@ -23,20 +21,25 @@ final class Guard extends Wrapper {
   }
 
   @Override
+  public void open() throws Exception {
+    super.open();
+    if (stock instanceof AbstractStreamingJoinOperator) {
+      Object withNullChecks = PrivateField.of(stock, "joinCondition");
+      JoinCondition planned = (JoinCondition) PrivateField.of(withNullChecks, "wrappedFunction");
+      PrivateField.set(withNullChecks, "wrappedFunction", new SkippingCondition(planned, failures));
+    }
+  }
+
+  @Override
   protected void row(int input, StreamRecord<RowData> record) throws Exception {
     RowData row = record.getValue();
     try {
       super.row(input, record);
     } catch (Exception e) {
-      BadMessageHandler home = failures.skipping(e);
-      if (home == null) {
+      // A join has already stored its row, so only its condition can skip a failure.
+      if (hasTwoInputs || !failures.skips(e, input, row)) {
         throw failures.stopOrRestart(e, input, row);
       }
-      if (letters == null) {
-        home.open(getMetricGroup());
-        letters = home;
-      }
-      home.reject(failures.letter(input, row), Failures.reason(e));
     }
   }
 
@@ -57,17 +60,36 @@ final class Guard extends Wrapper {
     } catch (Exception e) {
       throw failures.stopOrRestart(e, 0, null);
     }
-    // A letter must be in MySQL before a checkpoint says that its row has been processed.
-    if (letters != null) {
-      letters.flush();
-    }
   }
 
   @Override
   public void close() throws Exception {
-    if (letters != null) {
-      letters.close();
-    }
+    failures.close();
     super.close();
+  }
+
+  /** Two rows whose failure is skipped do not match. */
+  private static final class SkippingCondition extends WrappingFunction<JoinCondition>
+      implements JoinCondition {
+    private static final long serialVersionUID = 1L;
+
+    private final Failures failures;
+
+    SkippingCondition(JoinCondition planned, Failures failures) {
+      super(planned);
+      this.failures = failures;
+    }
+
+    @Override
+    public boolean apply(RowData left, RowData right) {
+      try {
+        return wrappedFunction.apply(left, right);
+      } catch (RuntimeException e) {
+        if (failures.skips(e, 0, left)) {
+          return false;
+        }
+        throw e;
+      }
+    }
   }
 }

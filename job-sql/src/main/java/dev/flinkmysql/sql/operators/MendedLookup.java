@@ -70,38 +70,69 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
   }
 
   @Override
-  public void asyncInvoke(RowData row, ResultFuture<RowData> result) throws Exception {
-    UUID identity = identifier == null ? null : identifier.of(row);
-    planned.asyncInvoke(
-        row,
-        new ResultFuture<>() {
-          @Override
-          public void complete(Collection<RowData> joined) {
-            result.complete(
-                identifier == null
-                    ? joined
-                    : List.of(LookupMemory.answer(row.getRowKind(), identity, joined)));
-          }
-
-          @Override
-          public void complete(CollectionSupplier<RowData> joined) {
-            throw new UnsupportedOperationException("The planner's lookups pass a collection.");
-          }
-
-          @Override
-          public void completeExceptionally(Throwable failure) {
-            // A stop of the lookup itself, such as for a missing column, already says what to do.
-            result.completeExceptionally(
-                failure instanceof Exception own && !Failures.isStop(own)
-                    ? failures.stopOrRestart(own, 0, row)
-                    : failure);
-          }
-        });
+  public void asyncInvoke(RowData row, ResultFuture<RowData> result) {
+    Answer answer = new Answer(row, identifier == null ? null : identifier.of(row), result);
+    try {
+      planned.asyncInvoke(row, answer);
+    } catch (Exception e) {
+      answer.completeExceptionally(e);
+    }
   }
 
   @Override
   public void close() throws Exception {
     FunctionUtils.closeFunction(planned);
+    failures.close();
+  }
+
+  private final class Answer implements ResultFuture<RowData> {
+    private final RowData row;
+    private final @Nullable UUID identity;
+    private final ResultFuture<RowData> result;
+
+    Answer(RowData row, @Nullable UUID identity, ResultFuture<RowData> result) {
+      this.row = row;
+      this.identity = identity;
+      this.result = result;
+    }
+
+    @Override
+    public void complete(Collection<RowData> joined) {
+      result.complete(
+          identifier == null
+              ? joined
+              : List.of(LookupMemory.answer(row.getRowKind(), identity, joined)));
+    }
+
+    @Override
+    public void complete(CollectionSupplier<RowData> joined) {
+      throw new UnsupportedOperationException("The planner's lookups pass a collection.");
+    }
+
+    @Override
+    public void completeExceptionally(Throwable failure) {
+      try {
+        // A stop of the lookup itself, such as for a missing column, already says what to do.
+        if (!(failure instanceof Exception own) || Failures.isStop(own)) {
+          result.completeExceptionally(failure);
+        } else if (failures.skips(own, 0, row)) {
+          completeWithoutMatch();
+        } else {
+          result.completeExceptionally(failures.stopOrRestart(own, 0, row));
+        }
+      } catch (RuntimeException letterNotStored) {
+        result.completeExceptionally(letterNotStored);
+      }
+    }
+
+    /** The planner's function has a fixed number of slots, and frees one only by completing it. */
+    private void completeWithoutMatch() {
+      for (Object slot : (List<?>) PrivateField.of(planned, "allResultFutures")) {
+        if (equals(PrivateField.orNull(slot, "realOutput"))) {
+          ((ResultFuture<?>) slot).complete(List.of());
+        }
+      }
+    }
   }
 
   /**

@@ -61,6 +61,7 @@ public record Mending(
   /** Returns each {@link LookupMemory} that it has added. */
   public List<StreamNode> apply(StreamGraph graph, List<Transformation<?>> sinks) {
     List<Operator> operators = operators(graph, sinks);
+    operators.forEach(this::requireStableVersions);
     // This looks into the operators, so it comes before any of them is wrapped.
     for (Operator operator : operators) {
       if (UpdateBefore.isNeededBy(operator) || (remembers(operator) && !Lookups.hasKey(operator))) {
@@ -106,6 +107,25 @@ public record Mending(
         .map(id -> new Operator(graph, graph.getStreamNode(id), types))
         .filter(o -> !o.kind().isEmpty() && o.readsRows() && !o.node().getOutEdges().isEmpty())
         .toList();
+  }
+
+  /**
+   * A retraction has the old row's event time, and the version of that time may be gone by then. A
+   * LEFT JOIN still emits the delete, which is enough if all that follows goes by the row's key.
+   */
+  private void requireStableVersions(Operator operator) {
+    if (operator.is("TemporalJoin") && !acceptsNonDeterminism(settings)) {
+      List<String> changes = plan.changes(operator);
+      boolean byKey = operator.description().contains("LeftOuterJoin") && !changes.contains("UB");
+      if (!changes.equals(List.of("I")) && !byKey) {
+        throw new Refusal(
+            """
+            This statement joins a changelog with a versioned table, and could lose updates and deletes, because Flink drops old versions.
+            Leave out FOR SYSTEM_TIME AS OF, which joins each row with the newest version, or look the rows up in a MySQL table.
+            %s"""
+                .formatted(IF_NOTHING_CHANGES));
+      }
+    }
   }
 
   private boolean remembers(Operator operator) {
