@@ -127,4 +127,53 @@ class NumbersIT {
     assertThat(scripts.refusal("SELECT str_to_date('1', '%d.%m.%y at %H:%i')"))
         .contains("'dd.MM.yy ''at'' HH:mm'", "TO_TIMESTAMP");
   }
+
+  @Test
+  void aYearOfWeeksAndADayOfTheYearAreRefusedInADatesPattern() {
+    String format = "SELECT DATE_FORMAT(TIMESTAMP '2025-12-30 00:00:00', %s)";
+    assertThat(scripts.refusal(format.formatted("'YYYY-MM-dd'")))
+        .contains("test.sql:1", "Write yyyy");
+    assertThat(scripts.refusal(format.formatted("'yyyy-MM-DD'"))).contains("dd for the day");
+
+    assertThat(
+            rows(
+                scripts.run(
+                    """
+                    SELECT DATE_FORMAT(d, 'YYYY-ww'), DATE_FORMAT(d, 'yyyy-DDD'), DATE_FORMAT(d, '''DAY'' MM'),
+                      DATE_FORMAT(d, CASE WHEN unit = 'YEAR' THEN 'yyyy' ELSE 'MM' END),
+                      TO_TIMESTAMP_LTZ('2025-06-30', 'yyyy-MM-dd', 'America/New_York')
+                    FROM (VALUES (TIMESTAMP '2025-06-18 00:00:00', 'YEAR')) AS v (d, unit)""")))
+        .extracting(row -> row(row.get(0), row.get(1), row.get(2), row.get(3)))
+        .containsExactly(row("2025-25", "2025-169", "DAY 06", "2025"));
+  }
+
+  /** The table of differences in docs/sql.md gives this way to write MySQL's. */
+  @Test
+  void weeksAreCountedAsInMySqlsModeThree() {
+    db.execute("UPDATE t SET d = IF(id = 1, '2025-12-30', '2027-01-01')");
+
+    assertThat(rows(scripts.run("USE CATALOG mysql; SELECT WEEK(d) FROM t ORDER BY id")))
+        .isEqualTo(db.query("SELECT WEEK(d, 3) FROM t ORDER BY id").rows())
+        .containsExactly(row(1), row(53));
+    assertThat(db.query("SELECT WEEK(d) FROM t ORDER BY id")).hasRows(row(52), row(0));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aBooleanIsStoredAsZeroOrOne(boolean exact) {
+    db.execute("CREATE TABLE flags (id INT PRIMARY KEY, flag BOOLEAN, b BIT(1))");
+    scripts.run(
+        """
+        SET 'sql.exact-integers' = '%s';
+        USE CATALOG mysql;
+        INSERT INTO flags SELECT id, id > 1 AS later, id > 1 FROM t ORDER BY id LIMIT 2;
+        EXECUTE STATEMENT SET BEGIN
+          INSERT INTO flags VALUES (3, TRUE, TRUE), (4, CAST(NULL AS BOOLEAN), FALSE);
+          INSERT INTO flags (flag, id) SELECT FALSE, 5;
+        END"""
+            .formatted(exact));
+
+    assertThat(db.query("SELECT id, flag, b + 0 FROM flags ORDER BY id"))
+        .hasRows(row(1, 0, 0), row(2, 1, 1), row(3, 1, 1), row(4, null, 0), row(5, 0, null));
+  }
 }

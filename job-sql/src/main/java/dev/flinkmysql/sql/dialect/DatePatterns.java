@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -14,7 +15,7 @@ import java.util.stream.IntStream;
 
 /**
  * Refuses date patterns in MySQL's style. Flink takes Java's, in which {@code %m} is a percent sign
- * and the minute.
+ * and the minute. Java also gives YYYY and DD other meanings than most people expect.
  */
 final class DatePatterns {
   private static final Set<String> FLINK_FUNCTIONS =
@@ -40,6 +41,9 @@ final class DatePatterns {
   private static final Pattern SPECIFIER = Pattern.compile("%[A-Za-z]");
   private static final Pattern PIECE = Pattern.compile("%[A-Za-z%]|[A-Za-z]+|'");
 
+  private static final String WRONG_CAPITAL =
+      " would give wrong dates. In Flink's patterns, Y is the year that a week belongs to, and D is the day of the year. Write yyyy for the year, and dd for the day of the month.";
+
   private DatePatterns() {}
 
   static void check(Statement statement) {
@@ -48,22 +52,31 @@ final class DatePatterns {
       String function = tokens.get(i).value().toUpperCase(Locale.ROOT);
       if (tokens.get(i + 1).is("(")
           && (FLINK_FUNCTIONS.contains(function) || MYSQL_FUNCTIONS.containsKey(function))) {
-        for (Token literal : literalsAfterFirstArgument(tokens, i + 2)) {
-          // In Java's patterns, a percent sign between quotes is plain text, and no mistake.
-          if (SPECIFIER.matcher(literal.value().replaceAll("'[^']*'", " ")).find()) {
+        for (Token literal : literalsOfSecondArgument(tokens, i + 2)) {
+          // In Java's patterns, whatever stands between quotes is plain text, and no mistake.
+          String letters = literal.value().replaceAll("'[^']*'", " ");
+          if (SPECIFIER.matcher(letters).find()) {
             throw statement.refusal(literal.start(), advice(function, literal));
+          }
+          if (letters.matches("(?s)[^w]*Y[^w]*|(?=.*M).*D.*")) {
+            throw statement.refusal(literal.start(), literal.text() + WRONG_CAPITAL);
           }
         }
       }
     }
   }
 
-  private static List<Token> literalsAfterFirstArgument(List<Token> tokens, int from) {
+  private static List<Token> literalsOfSecondArgument(List<Token> tokens, int from) {
     int depth = tokens.get(from - 1).depth() + 1;
+    IntPredicate inArgument = i -> tokens.get(i).depth() > depth || !tokens.get(i).is(",");
     return IntStream.range(from, tokens.size())
         .takeWhile(i -> tokens.get(i).depth() >= depth)
-        .dropWhile(i -> tokens.get(i).depth() > depth || !tokens.get(i).is(","))
-        .filter(i -> tokens.get(i).kind() == Token.Kind.LITERAL && !tokens.get(i - 1).is("LIKE"))
+        .dropWhile(inArgument)
+        .skip(1)
+        .takeWhile(inArgument)
+        .filter(i -> tokens.get(i).kind() == Token.Kind.LITERAL)
+        // A literal in a condition, as in CASE WHEN unit = 'YEAR', is no pattern.
+        .filter(i -> tokens.get(i - 1).is(",", "(", "|", "THEN", "ELSE"))
         .mapToObj(tokens::get)
         .toList();
   }

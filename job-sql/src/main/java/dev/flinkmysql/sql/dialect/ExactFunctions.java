@@ -1,5 +1,7 @@
 package dev.flinkmysql.sql.dialect;
 
+import static org.apache.flink.table.types.inference.TypeStrategies.nullableIfArgs;
+
 import dev.flinkmysql.common.Fatal;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -7,16 +9,19 @@ import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.inference.CallContext;
 import org.apache.flink.table.types.inference.TypeInference;
-import org.apache.flink.table.types.inference.TypeStrategies;
 import org.apache.flink.table.types.inference.TypeStrategy;
+import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.jspecify.annotations.Nullable;
 
 /** The scalar functions that rewritten statements call, and the text of those calls. */
@@ -36,6 +41,7 @@ public final class ExactFunctions {
     OPERATORS.forEach(
         (operator, name) ->
             tables.createTemporarySystemFunction(name, new Arithmetic(operator.charAt(0))));
+    tables.createTemporarySystemFunction("exact_decimal", new DecimalArithmetic());
     tables.createTemporarySystemFunction("exact_fit", new Fit());
     tables.createTemporarySystemFunction("exact_square", new HalfOfSquare());
     tables.createTemporarySystemFunction("exact_variance", new Variance());
@@ -45,9 +51,19 @@ public final class ExactFunctions {
     return "%s(%s, %s)".formatted(OPERATORS.get(operator), left, right);
   }
 
-  /** Flink's own cast to an integer type wraps. */
-  static String fit(String value, LogicalType integer) {
-    return "CAST(exact_fit(%s, '%2$s') AS %2$s)".formatted(value, integer.getTypeRoot());
+  static String decimal(String operator, String left, String right, DecimalType result) {
+    return "exact_decimal(%s, %s, '%s', %s, %s)"
+        .formatted(left, right, operator, result.getPrecision(), result.getScale());
+  }
+
+  /** Flink's own cast to a type that is too small wraps an integer, and makes a DECIMAL NULL. */
+  static String fit(String value, LogicalType type) {
+    if (type instanceof DecimalType decimal) {
+      return decimal("+", value, "0", decimal);
+    }
+    return type.is(LogicalTypeFamily.INTEGER_NUMERIC)
+        ? "CAST(exact_fit(%s, '%2$s') AS %2$s)".formatted(value, type.getTypeRoot())
+        : NumericExpression.cast(value, type);
   }
 
   /**
@@ -65,9 +81,13 @@ public final class ExactFunctions {
   }
 
   /** The function takes numbers of any type, and its result is NOT NULL if its arguments are. */
-  private static TypeInference returning(DataType type) {
-    TypeStrategy result = TypeStrategies.nullableIfArgs(TypeStrategies.explicit(type.notNull()));
-    return TypeInference.newBuilder().outputTypeStrategy(result).build();
+  private static TypeInference returning(Function<CallContext, DataType> type) {
+    TypeStrategy result = call -> Optional.of(type.apply(call).notNull());
+    return TypeInference.newBuilder().outputTypeStrategy(nullableIfArgs(result)).build();
+  }
+
+  private static int literal(CallContext call, int argument) {
+    return call.getArgumentValue(argument, Integer.class).orElseThrow();
   }
 
   /** Computes in 64 bits, and fails if the result needs more, as MySQL does. */
@@ -98,7 +118,38 @@ public final class ExactFunctions {
 
     @Override
     public TypeInference getTypeInference(DataTypeFactory factory) {
-      return returning(DataTypes.BIGINT());
+      return returning(call -> DataTypes.BIGINT());
+    }
+  }
+
+  /** Computes as Flink does, but into a given type, whatever the widths of the operands. */
+  public static final class DecimalArithmetic extends ScalarFunction {
+    private static final long serialVersionUID = 1L;
+
+    public @Nullable BigDecimal eval(
+        @Nullable Number a, @Nullable Number b, String operator, Integer digits, Integer scale) {
+      if (a == null || b == null) {
+        return null;
+      }
+      BigDecimal result =
+          switch (operator) {
+            case "+" -> decimal(a).add(decimal(b));
+            case "-" -> decimal(a).subtract(decimal(b));
+            case "*" -> decimal(a).multiply(decimal(b));
+            default -> decimal(a).divide(decimal(b), new MathContext(DecimalType.MAX_PRECISION));
+          };
+      BigDecimal rounded = result.setScale(scale, RoundingMode.HALF_UP);
+      if (rounded.precision() > digits) {
+        throw new Fatal(
+            "%s is out of range for DECIMAL(%s, %s). CAST its integers AS DECIMAL(29, 0)."
+                .formatted(rounded, digits, scale));
+      }
+      return rounded;
+    }
+
+    @Override
+    public TypeInference getTypeInference(DataTypeFactory factory) {
+      return returning(call -> DataTypes.DECIMAL(literal(call, 3), literal(call, 4)));
     }
   }
 
@@ -132,7 +183,7 @@ public final class ExactFunctions {
 
     @Override
     public TypeInference getTypeInference(DataTypeFactory factory) {
-      return returning(DataTypes.BIGINT());
+      return returning(call -> DataTypes.BIGINT());
     }
   }
 
@@ -158,7 +209,7 @@ public final class ExactFunctions {
 
     @Override
     public TypeInference getTypeInference(DataTypeFactory factory) {
-      return returning(DataTypes.DECIMAL(HALF_DIGITS, 0));
+      return returning(call -> DataTypes.DECIMAL(HALF_DIGITS, 0));
     }
   }
 

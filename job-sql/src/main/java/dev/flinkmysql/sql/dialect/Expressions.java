@@ -1,9 +1,6 @@
 package dev.flinkmysql.sql.dialect;
 
-import static java.util.Map.entry;
-
 import dev.flinkmysql.sql.dialect.NumericExpression.Kind;
-import dev.flinkmysql.sql.dialect.NumericExpression.MaxWidth;
 import dev.flinkmysql.sql.dialect.NumericExpression.Span;
 import dev.flinkmysql.sql.script.Token;
 import java.math.BigInteger;
@@ -21,59 +18,64 @@ import org.jspecify.annotations.Nullable;
 final class Expressions {
   /** The words after which a minus is a sign, and a star is no multiplication. */
   private static final Set<String> KEYWORDS =
-      Set.of(
-          ("SELECT DISTINCT ALL FROM WHERE AND OR NOT ON WHEN THEN ELSE END BY HAVING QUALIFY AS OF"
-                  + " IN BETWEEN SYMMETRIC ASYMMETRIC IS FOR VALUES VALUE DEFAULT JOIN UNION EXCEPT"
-                  + " INTERSECT GROUP LIMIT OFFSET PLACING MEASURES")
-              .split(" "));
+      words(
+          """
+          SELECT DISTINCT ALL FROM WHERE AND OR NOT ON WHEN THEN ELSE END BY HAVING QUALIFY AS OF IN
+          BETWEEN SYMMETRIC ASYMMETRIC IS FOR VALUES VALUE DEFAULT JOIN UNION EXCEPT INTERSECT GROUP
+          LIMIT OFFSET PLACING MEASURES ANY SOME""");
 
-  private static final Set<String> VARIANCES =
-      Set.of("VAR_POP", "VAR_SAMP", "VARIANCE", "STDDEV_POP", "STDDEV_SAMP", "STDDEV");
+  /** The kind of a call, or of each of its arguments. Those of other functions are ARGUMENTs. */
+  private static final Map<Kind, Set<String>> FUNCTIONS =
+      Map.of(
+          Kind.SUM, words("SUM"),
+          Kind.AVG, words("AVG"),
+          Kind.VARIANCE, words("VAR_POP VAR_SAMP VARIANCE STDDEV_POP STDDEV_SAMP STDDEV"),
+          Kind.CHOICE, words("COALESCE IFNULL IF"),
+          Kind.EXTREME, words("GREATEST LEAST"),
+          Kind.INTEGER, words("FLOOR CEIL CEILING"),
+          Kind.BIGINT_ARGUMENT, words("TIMESTAMPADD FROM_UNIXTIME CHR BIN HEX"),
+          Kind.INT_ARGUMENT,
+              words(
+                  """
+                  SUBSTRING SUBSTR SUB_STRING LEFT RIGHT LPAD RPAD REPEAT OVERLAY POSITION LOCATE INSTR
+                  SHA2 SPLIT_INDEX REGEXP_EXTRACT ROUND TRUNCATE ARRAY_SLICE ELT RAND RAND_INTEGER"""));
 
-  /** Their results are nested types, whose fields Flink cannot narrow again for a sink. */
-  private static final Set<String> NESTING = Set.of("ROW", "COLLECT", "ARRAY_AGG");
+  /** Their brackets hold no values, or the answer is the same for a number of any width. */
+  private static final Set<String> ANY_WIDTH =
+      words(
+          """
+          COUNT MIN MAX FIRST_VALUE LAST_VALUE FIRST LAST PREV CAST TRY_CAST NULLIF ABS SIGN MOD POWER
+          SQRT EXP LN LOG LOG2 LOG10 JSON_ARRAY JSON_OBJECT JSON_STRING EXTRACT TRIM TIMESTAMPDIFF TABLE
+          DESCRIPTOR USING KEY CUBE ROLLUP SETS GROUPING MATCH_RECOGNIZE TUMBLE HOP SESSION CUMULATE""");
 
-  /**
-   * The functions whose numbers must be INTs, from which argument on. Most of them pass validation
-   * with a BIGINT, and fail in the running job.
-   */
-  private static final Map<String, Integer> INT_ARGUMENTS =
-      Map.ofEntries(
-          entry("SUBSTRING", 1),
-          entry("SUBSTR", 1),
-          entry("SUB_STRING", 1),
-          entry("LEFT", 1),
-          entry("RIGHT", 1),
-          entry("LPAD", 1),
-          entry("RPAD", 1),
-          entry("REPEAT", 1),
-          entry("OVERLAY", 2),
-          entry("POSITION", 2),
-          entry("LOCATE", 2),
-          entry("INSTR", 2),
-          entry("SPLIT_INDEX", 1),
-          entry("REGEXP_EXTRACT", 2),
-          entry("SHA2", 1),
-          entry("ROUND", 1),
-          entry("TRUNCATE", 1),
-          entry("ARRAY_SLICE", 1),
-          entry("ELT", 0),
-          entry("RAND", 0),
-          entry("RAND_INTEGER", 0));
+  /** The same holds for only the first argument of these. */
+  private static final Set<String> FIRST_OF_ANY_WIDTH =
+      words("ROUND TRUNCATE LAG LEAD IF TIMESTAMPADD TO_TIMESTAMP_LTZ");
 
-  /** The same for the functions that take a BIGINT, but no DECIMAL. */
-  private static final Map<String, Integer> BIGINT_ARGUMENTS =
-      Map.of("TIMESTAMPADD", 1, "FROM_UNIXTIME", 0, "CHR", 0, "BIN", 0, "HEX", 0);
+  /** What is plain from the text alone. A literal here is any literal but an integer. */
+  private enum Shape {
+    UNKNOWN,
+    NO_INTEGER,
+    LITERAL,
+    INTERVAL
+  }
 
   /**
+   * The tokens from one index up to another.
+   *
    * @param constant the value of integer literals and arithmetic on them, while it fits an INT
-   * @param noInteger it is plain from the text alone that this is no integer
    */
-  private record Operand(Span span, @Nullable BigInteger constant, boolean noInteger) {}
+  private record Operand(int from, int to, @Nullable BigInteger constant, Shape shape) {
+    boolean varies() {
+      return constant == null && shape != Shape.LITERAL && shape != Shape.INTERVAL;
+    }
+  }
 
   private final List<Token> tokens;
   private final List<NumericExpression> expressions = new ArrayList<>();
   private int at;
+  private int query;
+  private boolean inLookup;
 
   private Expressions(List<Token> tokens) {
     this.tokens = tokens;
@@ -86,13 +88,14 @@ final class Expressions {
     return parser.expressions;
   }
 
-  /** Reads up to and including the closing mark, and returns the expressions on the way. */
+  /** Reads up to and including the closing mark. Returns the operands, unless it was a query. */
   private List<Operand> sequence(String close) {
     List<Operand> found = new ArrayList<>();
-    boolean inLookup = false;
+    int outer = query;
+    boolean outerLookup = inLookup;
     while (at < tokens.size() && !take(close)) {
-      // A lookup's key must have the type of the table's column.
-      inLookup = is("SYSTEM_TIME") || (inLookup && !is("WHERE", "GROUP", "UNION", "JOIN"));
+      query = is("SELECT", "VALUES", "MEASURES") ? tokens.get(at).end() : query;
+      inLookup = is("SYSTEM_TIME") || (inLookup && !is("WHERE", "GROUP", "SELECT", "JOIN"));
       if (take("/*+")) {
         skipPast("*/");
       } else if (take("PATTERN")) {
@@ -100,12 +103,20 @@ final class Expressions {
       } else if (startsOperand()) {
         Operand operand = chain(true);
         found.add(operand);
-        limit(operand, inLookup ? MaxWidth.SAME : MaxWidth.ANY);
+        // A lookup's key must have the type of the table's column.
+        if (inLookup && (isAt(operand.from() - 1, "=", "<", ">") || is("=", "<", ">"))) {
+          narrow(operand, Kind.ARGUMENT);
+        } else if (isEquality(operand.from() - 1) || isEquality(at)) {
+          narrow(operand, Kind.COMPARED);
+        }
       } else {
         at++;
       }
     }
-    return found;
+    boolean wasQuery = query != outer;
+    query = outer;
+    inLookup = outerLookup;
+    return wasQuery ? List.of() : found;
   }
 
   /** Terms joined by + and -, or factors joined by *, / and %. */
@@ -122,22 +133,31 @@ final class Expressions {
   }
 
   private Operand combine(Operand left, Token operator, Operand right) {
-    Span span = new Span(left.span().start(), right.span().end());
-    if (left.noInteger() || right.noInteger()) {
-      return new Operand(span, null, true);
+    if (left.shape() == Shape.INTERVAL || right.shape() == Shape.INTERVAL) {
+      if (operator.is("*", "/")) {
+        narrow(left.shape() == Shape.INTERVAL ? right : left, Kind.INTEGER);
+      }
+      return operand(left.from(), Shape.INTERVAL);
     }
-    if (operator.is("/")) {
-      limit(left, MaxWidth.BIGINT);
-      limit(right, MaxWidth.BIGINT);
-    }
+    boolean integers = left.shape() == Shape.UNKNOWN && right.shape() == Shape.UNKNOWN;
     BigInteger constant = fold(left.constant(), operator.text(), right.constant());
-    if (constant == null && !operator.is("/", "%")) {
-      List<Span> operands =
-          List.of(new Span(span.start(), operator.start()), new Span(operator.end(), span.end()));
-      expressions.add(
-          new NumericExpression(Kind.ARITHMETIC, operator.text(), span, operands, MaxWidth.ANY));
+    Operand whole =
+        new Operand(left.from(), at, constant, integers ? Shape.UNKNOWN : Shape.NO_INTEGER);
+    Span span = span(whole);
+    if (integers && operator.is("/")) {
+      expressions.replaceAll(
+          e ->
+              e.kind() == Kind.SUM && e.span().start() >= span.start()
+                  ? new NumericExpression(Kind.DIVIDED_SUM, "SUM", e.span(), e.parts(), e.query())
+                  : e);
     }
-    return new Operand(span, constant, false);
+    boolean widens = integers && !operator.is("/");
+    if (constant == null && !operator.is("%") && (widens || left.varies() || right.varies())) {
+      List<Span> sides =
+          List.of(new Span(span.start(), operator.start()), new Span(operator.end(), span.end()));
+      add(widens ? Kind.ARITHMETIC : Kind.SCALED, operator.text(), span, sides);
+    }
+    return whole;
   }
 
   /** Constants stay as they are, since LAG and the like want a literal. */
@@ -157,48 +177,46 @@ final class Expressions {
   }
 
   private Operand factor() {
+    int from = at;
     Token first = tokens.get(at++);
     if (!first.is("+", "-")) {
-      return suffixes(primary(first));
+      return suffixes(primary(from, first));
     }
     if (!startsOperand()) {
-      return operand(first.start(), null, true);
+      return operand(from, Shape.LITERAL);
     }
     Operand signed = factor();
-    if (first.is("+") || signed.constant() != null) {
-      BigInteger value = signed.constant();
-      return operand(
-          first.start(),
-          value != null && first.is("-") ? value.negate() : value,
-          signed.noInteger());
+    BigInteger value = signed.constant();
+    if (first.is("+") || !signed.varies() || signed.shape() == Shape.NO_INTEGER) {
+      return new Operand(
+          from, at, value != null && first.is("-") ? value.negate() : value, signed.shape());
     }
-    Span nothing = new Span(first.start(), first.start());
-    return combine(new Operand(nothing, null, false), first, signed);
+    return combine(new Operand(from, from, null, Shape.UNKNOWN), first, signed);
   }
 
-  private Operand primary(Token first) {
-    int start = first.start();
+  private Operand primary(int from, Token first) {
     if (first.is("(")) {
-      boolean query = is("SELECT", "WITH", "VALUES");
       List<Operand> inside = sequence(")");
-      return inside.size() == 1 && !query
-          ? operand(start, inside.get(0).constant(), inside.get(0).noInteger())
-          : operand(start, null, false);
-    }
-    if (first.is("CASE")) {
-      sequence("END");
+      if (inside.size() == 1) {
+        return new Operand(from, at, inside.get(0).constant(), inside.get(0).shape());
+      }
+    } else if (first.is("CASE")) {
+      List<Operand> all = sequence("END");
+      choice(
+          Kind.CHOICE, from, all.stream().filter(o -> isAt(o.from() - 1, "THEN", "ELSE")).toList());
     } else if (first.is("INTERVAL")) {
       interval();
-      return operand(start, null, true);
-    } else if (first.isNumber()) {
-      boolean integer = first.text().chars().allMatch(Character::isDigit);
-      return operand(start, integer ? new BigInteger(first.text()) : null, !integer);
-    } else if (first.kind() == Token.Kind.LITERAL || first.is("NULL") || takeLiteral()) {
-      return operand(start, null, true);
-    } else if (first.kind() != Token.Kind.SYMBOL && take("(")) {
-      call(first);
+      return operand(from, Shape.INTERVAL);
+    } else if (first.isNumber() && first.text().chars().allMatch(Character::isDigit)) {
+      return new Operand(from, at, new BigInteger(first.text()), Shape.UNKNOWN);
+    } else if (first.isNumber() || isLiteral(from) || first.is("NULL") || isLiteral(at)) {
+      // The word before a literal belongs to it, as in DATE '2026-01-02'.
+      at += first.kind() != Token.Kind.LITERAL && isLiteral(at) ? 1 : 0;
+      return operand(from, Shape.LITERAL);
+    } else if (take("(")) {
+      call(from, first.value().toUpperCase(Locale.ROOT));
     }
-    return operand(start, null, false);
+    return operand(from, Shape.UNKNOWN);
   }
 
   /** What follows INTERVAL: {@code '1:30' HOUR(2) TO MINUTE}. */
@@ -216,62 +234,57 @@ final class Expressions {
 
   /** Fields, elements, and the arguments of a function that has a database's name before it. */
   private Operand suffixes(Operand primary) {
-    Operand whole = primary;
     while (is(".", "[")) {
       if (take("[")) {
-        sequence("]").forEach(element -> limit(element, MaxWidth.SAME));
+        arguments("]").forEach(element -> narrow(element, Kind.ARGUMENT));
       } else {
         at = Math.min(at + 2, tokens.size());
         if (take("(")) {
-          sequence(")");
+          call(primary.from(), "");
         }
       }
-      whole = operand(primary.span().start(), null, false);
     }
-    return whole;
+    return at == primary.to() ? primary : operand(primary.from(), Shape.UNKNOWN);
   }
 
-  private void call(Token function) {
-    String name = function.value().toUpperCase(Locale.ROOT);
+  private void call(int from, String name) {
     int open = end();
-    List<Operand> arguments = sequence(")");
-    narrow(arguments, INT_ARGUMENTS.get(name), Kind.INT_ARGUMENT);
-    narrow(arguments, BIGINT_ARGUMENTS.get(name), Kind.BIGINT_ARGUMENT);
-    if (NESTING.contains(name)) {
-      arguments.forEach(argument -> limit(argument, MaxWidth.SAME));
-    }
+    List<Operand> arguments =
+        arguments(")").stream()
+            .filter(o -> !(FIRST_OF_ANY_WIDTH.contains(name) && o.from() == from + 2))
+            // These are the names of columns, as in AS v (a, b).
+            .filter(o -> !(isAt(from - 1, "AS", ")", "WITH") && o.to() == o.from() + 1))
+            .toList();
     int closed = end();
     clauses();
     Kind kind =
-        name.equals("SUM") || name.equals("AVG")
-            ? Kind.valueOf(name)
-            : VARIANCES.contains(name) ? Kind.VARIANCE : null;
-    if (kind != null && !arguments.isEmpty() && open < closed) {
-      List<Span> operands = List.of(new Span(open, closed - 1), new Span(closed, end()));
-      expressions.add(
-          new NumericExpression(
-              kind, name, new Span(function.start(), end()), operands, MaxWidth.ANY));
+        FUNCTIONS.entrySet().stream()
+            .filter(entry -> entry.getValue().contains(name))
+            .map(Map.Entry::getKey)
+            .findAny()
+            .orElse(Kind.ARGUMENT);
+    if (kind.widens() && open < closed - 1) {
+      List<Span> parts = List.of(new Span(open, closed - 1), new Span(closed, end()));
+      add(kind, name, new Span(tokens.get(from).start(), end()), parts);
+    } else if (kind == Kind.CHOICE || kind == Kind.EXTREME) {
+      choice(kind, from, arguments);
+    } else if (!ANY_WIDTH.contains(name.replaceFirst("_(START|END|ROWTIME|PROCTIME)$", ""))) {
+      arguments.forEach(argument -> narrow(argument, kind));
     }
   }
 
-  private void narrow(List<Operand> arguments, @Nullable Integer from, Kind kind) {
-    for (int i = from == null ? arguments.size() : from; i < arguments.size(); i++) {
-      Span span = arguments.get(i).span();
-      if (arguments.get(i).constant() == null && !arguments.get(i).noInteger()) {
-        int after =
-            (int)
-                expressions.stream()
-                    .filter(expression -> expression.span().end() <= span.end())
-                    .count();
-        expressions.add(after, new NumericExpression(kind, "", span, List.of(span), MaxWidth.ANY));
-      }
-    }
+  /** Leaves out an operand that is only a part of its argument, such as a side of a comparison. */
+  private List<Operand> arguments(String close) {
+    return sequence(close).stream()
+        .filter(o -> isAt(o.from() - 1, "(", "[", ",", "DISTINCT", "FROM", "FOR"))
+        .filter(o -> isAt(o.to(), close, ",", "FOR", "IGNORE", "RESPECT"))
+        .toList();
   }
 
   /** Reads the clauses that belong to an aggregate call, such as FILTER and OVER. */
   private void clauses() {
     while (true) {
-      if (is("WITHIN", "IGNORE", "RESPECT") && nextIs("GROUP", "NULLS")) {
+      if (is("WITHIN", "IGNORE", "RESPECT") && isAt(at + 1, "GROUP", "NULLS")) {
         at += 2;
       } else if (take("OVER")) {
         at += at == tokens.size() || is("(") ? 0 : 1;
@@ -284,32 +297,43 @@ final class Expressions {
     }
   }
 
-  /**
-   * Limits the width of the expressions inside an operand. They are among the last that were found.
-   */
-  private void limit(Operand operand, MaxWidth maxWidth) {
-    Span span = operand.span();
-    for (int i = expressions.size() - 1;
-        i >= 0 && expressions.get(i).span().start() >= span.start();
-        i--) {
-      if (expressions.get(i).span().end() <= span.end()) {
-        expressions.set(i, expressions.get(i).within(maxWidth));
-      }
+  private void choice(Kind kind, int from, List<Operand> values) {
+    List<Span> parts = new ArrayList<>();
+    int start = tokens.get(from).start();
+    for (Span value : values.stream().filter(Operand::varies).map(this::span).toList()) {
+      parts.addAll(List.of(new Span(start, value.start()), value));
+      start = value.end();
     }
+    if (!parts.isEmpty()) {
+      parts.add(new Span(start, end()));
+      add(kind, "", new Span(tokens.get(from).start(), end()), parts);
+    }
+  }
+
+  private void narrow(Operand value, Kind kind) {
+    if (value.varies() && value.shape() == Shape.UNKNOWN) {
+      add(kind, "", span(value), List.of(span(value)));
+    }
+  }
+
+  private void add(Kind kind, String name, Span span, List<Span> parts) {
+    int before = (int) expressions.stream().filter(e -> e.span().end() <= span.end()).count();
+    expressions.add(before, new NumericExpression(kind, name, span, parts, query));
   }
 
   private boolean startsOperand() {
-    if (at == tokens.size()) {
-      return false;
-    }
-    Token token = tokens.get(at);
-    return token.kind() == Token.Kind.SYMBOL
-        ? is("(", "+", "-")
-        : !KEYWORDS.contains(token.text().toUpperCase(Locale.ROOT));
+    return at < tokens.size()
+        && (tokens.get(at).kind() == Token.Kind.SYMBOL
+            ? is("(", "+", "-")
+            : !KEYWORDS.contains(tokens.get(at).text().toUpperCase(Locale.ROOT)));
   }
 
-  private Operand operand(int start, @Nullable BigInteger constant, boolean noInteger) {
-    return new Operand(new Span(start, end()), constant, noInteger);
+  private Operand operand(int from, Shape shape) {
+    return new Operand(from, at, null, shape);
+  }
+
+  private Span span(Operand operand) {
+    return new Span(tokens.get(operand.from()).start(), tokens.get(operand.to() - 1).end());
   }
 
   /** Where the last token that was read ends. */
@@ -317,11 +341,17 @@ final class Expressions {
     return tokens.get(at - 1).end();
   }
 
-  /** As in {@code DATE '2026-01-02'}. */
-  private boolean takeLiteral() {
-    return at < tokens.size()
-        && tokens.get(at).kind() == Token.Kind.LITERAL
-        && take(tokens.get(at).text());
+  /** Each character of {@code <>} and {@code !=} is a token of its own. */
+  private boolean isEquality(int index) {
+    return isAt(index, "=")
+        ? !isAt(index - 1, "<", ">") && !isAt(index + 1, ">")
+        : isAt(index, "!")
+            || (isAt(index, "<") && isAt(index + 1, ">"))
+            || (isAt(index, ">") && isAt(index - 1, "<"));
+  }
+
+  private boolean isLiteral(int index) {
+    return index < tokens.size() && tokens.get(index).kind() == Token.Kind.LITERAL;
   }
 
   private void skipPast(String mark) {
@@ -337,10 +367,14 @@ final class Expressions {
   }
 
   private boolean is(String... words) {
-    return at < tokens.size() && tokens.get(at).is(words);
+    return isAt(at, words);
   }
 
-  private boolean nextIs(String... words) {
-    return at + 1 < tokens.size() && tokens.get(at + 1).is(words);
+  private boolean isAt(int index, String... words) {
+    return index >= 0 && index < tokens.size() && tokens.get(index).is(words);
+  }
+
+  private static Set<String> words(String text) {
+    return Set.of(text.split("\\s+"));
   }
 }

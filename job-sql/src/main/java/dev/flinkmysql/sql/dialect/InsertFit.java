@@ -17,27 +17,23 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Flink refuses to insert a BIGINT into an INT column, whatever its value. So that a widened SUM
- * still goes where the narrow one went, each value is fitted to its column.
+ * still goes where the narrow one went, each value is fitted to its column. A BOOLEAN becomes 0 or
+ * 1 for an integer column, since that is what MySQL's BOOLEAN is.
  */
 final class InsertFit {
-  private static final List<LogicalTypeRoot> BY_WIDTH =
-      List.of(
-          LogicalTypeRoot.TINYINT,
-          LogicalTypeRoot.SMALLINT,
-          LogicalTypeRoot.INTEGER,
-          LogicalTypeRoot.BIGINT,
-          LogicalTypeRoot.DECIMAL,
-          LogicalTypeRoot.FLOAT,
-          LogicalTypeRoot.DOUBLE);
+  private static final List<String> BY_WIDTH =
+      List.of("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DECIMAL", "FLOAT", "DOUBLE");
 
   private InsertFit() {}
 
-  /** Returns the query as it is unless it belongs to an INSERT with a column that is too narrow. */
-  static String fit(
-      Fragment fragment, String query, List<LogicalType> results, TableEnvironment tables) {
+  /** Returns the query as it is unless it belongs to an INSERT with a value that needs fitting. */
+  static String fit(Fragment fragment, String query, boolean widened, TableEnvironment tables) {
     List<@Nullable LogicalType> targets =
         InsertClause.of(fragment.head()).map(insert -> targets(insert, tables)).orElse(List.of());
-    if (targets.size() != results.size()) {
+    List<LogicalType> results =
+        targets.isEmpty() ? List.of() : fragment.validate(query, tables).orElse(List.of());
+    if (targets.size() != results.size()
+        || !(widened || results.stream().anyMatch(type -> type.is(LogicalTypeRoot.BOOLEAN)))) {
       return query;
     }
     List<String> names = IntStream.range(0, results.size()).mapToObj(i -> "c" + i).toList();
@@ -101,13 +97,15 @@ final class InsertFit {
   }
 
   private static String fit(String value, LogicalType from, @Nullable LogicalType to) {
-    if (to == null || BY_WIDTH.indexOf(from.getTypeRoot()) <= BY_WIDTH.indexOf(to.getTypeRoot())) {
+    if (to == null || !(to.is(LogicalTypeFamily.INTEGER_NUMERIC) || to.is(LogicalTypeRoot.FLOAT))) {
       return value;
     }
-    if (to.is(LogicalTypeFamily.INTEGER_NUMERIC)) {
-      return ExactFunctions.fit(value, to);
+    if (from.is(LogicalTypeRoot.BOOLEAN)) {
+      return NumericExpression.cast(value, to);
     }
-    return to.is(LogicalTypeRoot.FLOAT) ? "CAST(" + value + " AS FLOAT)" : value;
+    return BY_WIDTH.indexOf(from.getTypeRoot().name()) > BY_WIDTH.indexOf(to.getTypeRoot().name())
+        ? ExactFunctions.fit(value, to)
+        : value;
   }
 
   /** The types of the columns that the query fills. A column that the table lacks has none. */

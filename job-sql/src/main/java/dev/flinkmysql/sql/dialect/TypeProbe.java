@@ -2,13 +2,14 @@ package dev.flinkmysql.sql.dialect;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
-import org.apache.flink.table.types.inference.CallContext;
 import org.apache.flink.table.types.inference.TypeInference;
 import org.apache.flink.table.types.logical.LogicalType;
 
@@ -18,29 +19,36 @@ import org.apache.flink.table.types.logical.LogicalType;
  */
 @Internal
 public final class TypeProbe extends ScalarFunction {
-  static final String NAME = "type_probe";
-
+  private static final String NAME = "type_probe_";
+  private static final Pattern CALL = Pattern.compile(NAME + "(\\d{1,9})\\(");
   private static final long serialVersionUID = 1L;
 
-  private final transient Function<CallContext, DataType> onCall;
+  private final transient Function<DataType, DataType> onCall;
 
-  private TypeProbe(Function<CallContext, DataType> onCall) {
+  private TypeProbe(Function<DataType, DataType> onCall) {
     this.onCall = onCall;
   }
 
-  /**
-   * As {@link Fragment#validate}. {@code onCall} sees each call of the probe, and gives its type.
-   */
+  /** The id is a part of the name, because MATCH_RECOGNIZE rewrites the literals of a call. */
+  static String call(int id, String argument) {
+    return "%s%s(%s)".formatted(NAME, id, argument);
+  }
+
+  /** As {@link Fragment#validate}. {@code onCall} gives a probe's type from its id and argument. */
   static Optional<List<LogicalType>> validate(
       Fragment fragment,
       String sql,
       TableEnvironment tables,
-      Function<CallContext, DataType> onCall) {
-    tables.createTemporarySystemFunction(NAME, new TypeProbe(onCall));
+      BiFunction<Integer, DataType, DataType> onCall) {
+    List<Integer> ids =
+        CALL.matcher(sql).results().map(call -> Integer.valueOf(call.group(1))).distinct().toList();
+    for (int id : ids) {
+      tables.createTemporarySystemFunction(NAME + id, new TypeProbe(in -> onCall.apply(id, in)));
+    }
     try {
       return fragment.validate(sql, tables);
     } finally {
-      tables.dropTemporarySystemFunction(NAME);
+      ids.forEach(id -> tables.dropTemporarySystemFunction(NAME + id));
     }
   }
 
@@ -52,7 +60,7 @@ public final class TypeProbe extends ScalarFunction {
   @Override
   public TypeInference getTypeInference(DataTypeFactory factory) {
     return TypeInference.newBuilder()
-        .outputTypeStrategy(call -> Optional.of(onCall.apply(call)))
+        .outputTypeStrategy(call -> Optional.of(onCall.apply(call.getArgumentDataTypes().get(0))))
         .build();
   }
 }

@@ -56,6 +56,11 @@ final class Environments {
     this.destination = destination;
   }
 
+  /** Environments like these, which get declarations of their own. */
+  Environments withoutDeclarations() {
+    return new Environments(base, connectors, functions, destination);
+  }
+
   Connectors connectors() {
     return connectors;
   }

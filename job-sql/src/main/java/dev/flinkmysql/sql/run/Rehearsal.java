@@ -26,6 +26,10 @@ import org.apache.flink.table.api.TableResult;
 /** The first pass through a script. It declares and plans everything, and starts no job. */
 final class Rehearsal {
   private final Environments environments;
+
+  /** Here views and computed columns have the types that they would have without exact integers. */
+  private final Environments ordinary;
+
   private final StreamJob stream;
   private final Passwords passwords;
   private final InvisibleColumns invisibleColumns;
@@ -47,6 +51,7 @@ final class Rehearsal {
       Options options,
       PrintStream out) {
     this.environments = environments;
+    this.ordinary = environments.withoutDeclarations();
     this.stream = stream;
     this.passwords = passwords;
     this.invisibleColumns = invisibleColumns;
@@ -67,8 +72,12 @@ final class Rehearsal {
       }
       TableEnvironment tables = environments.get(plain());
       Statement visible = invisibleColumns.removeFromStars(statement, tables);
-      Statement exact = dialect.rewrite(visible, tables);
+      Dialect.Rewritten rewritten = dialect.rewrite(visible, tables, () -> ordinary.get(plain()));
+      Statement exact = rewritten.exact();
       Step step = plan(exact, kind);
+      if (kind == Kind.DECLARATION) {
+        ordinary.declare(rewritten.ordinary());
+      }
       if (step.isStreamingInsert()) {
         stream.add(step, environments, dialect.hasWidened(visible, exact));
       }

@@ -22,7 +22,7 @@ class ExpressionsTest {
   void passesOverTextConstantsTimesAndHints() {
     assertThat(
             found(
-                "SELECT /*+ A(b - c) */ 'a + b', `a * b`, 1 + 2, -1, a * 1.5, t - INTERVAL '1' DAY FROM t"))
+                "SELECT /*+ A(b - c) */ 'a + b', `a * b`, 1 + 2, -1, 2 * 1.5, t - INTERVAL '1' DAY FROM t"))
         .isEmpty();
   }
 
