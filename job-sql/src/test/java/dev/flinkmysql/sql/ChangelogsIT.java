@@ -59,7 +59,7 @@ class ChangelogsIT {
   }
 
   private static String order(int id, int customer) {
-    return "{'id': %s, 'customer': %s, 'amount': 5}".formatted(id, customer);
+    return "{'id': %s, 'customer': %s, 'amount': 5, 'note': null}".formatted(id, customer);
   }
 
   private static String insert(int id, int customer) {
@@ -81,19 +81,13 @@ class ChangelogsIT {
   /** The query uses only the customer, so the three orders reach the lookup as equal rows. */
   @Test
   void ordersThatLookAlikeKeepTheirOwnCitiesThroughASavepoint() {
-    orders =
-        new OneTopic(
-            scripts,
-            topic,
-            COLUMNS + ", place BIGINT METADATA FROM 'offset' VIRTUAL",
-            "debezium-json",
-            "");
     RunningJob job = orders.start(COUNTS).job();
     orders.commit(job, insert(1, 1));
     move("Rome");
     orders.commit(job, insert(2, 1));
     move("Bern");
     orders.commit(job, insert(3, 1));
+    orders.declare("note STRING, " + COLUMNS);
 
     job =
         orders
@@ -164,6 +158,43 @@ class ChangelogsIT {
     assertThatThrownBy(() -> orders.start(insert.formatted("", "customer")))
         .hasMessageContainingAll("Refusal", "versioned table", "Leave out FOR SYSTEM_TIME");
     orders.start(insert.formatted("LEFT", "id")).job().awaitRunning();
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aMemoryIsDroppedOnRequestAndNeverByAnEdit() {
+    String withoutKey = COLUMNS.replace("PRIMARY KEY NOT ENFORCED", "");
+    orders.declare(withoutKey + ", place BIGINT METADATA FROM 'offset' VIRTUAL");
+    RunningJob job = orders.start(COUNTS).job();
+    orders.commit(job, insert(1, 1), insert(2, 1));
+    move("Rome");
+    orders.commit(job, delete(1, 1));
+    assertThat(db.table("counts")).hasRows(row("Oslo", 1));
+    String state = OneTopic.from(job.stopWithSavepoint());
+
+    orders.declare("note STRING, " + withoutKey);
+    assertThatThrownBy(() -> orders.start(COUNTS, state)).hasMessageContaining("LookupMemory");
+
+    orders.commit(orders.start(STRATEGY.formatted("IGNORE") + COUNTS, state).job(), insert(3, 2));
+    assertThat(db.table("counts")).hasRows(row("Oslo", 1), row("Lima", 1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTopOneThatCannotBeCorrectedRunsOnlyOnRequest() {
+    db.execute("CREATE TABLE log (id INT)");
+    orders = new OneTopic(scripts, topic, "id INT, customer INT, pt AS PROCTIME()", "json", "");
+    String first =
+        "(SELECT *, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s) AS place FROM src) WHERE place = 1";
+    String inserts =
+        "EXECUTE STATEMENT SET BEGIN INSERT INTO log SELECT id FROM %s; INSERT INTO wide SELECT customer, CAST(id AS STRING) FROM %s; END;"
+            .formatted(first.formatted("id", "pt"), first.formatted("customer", "id"));
+    String wayOn = "SET 'sql.correct-top-one' = 'false';";
+    assertThatThrownBy(() -> orders.start(inserts)).hasMessageContainingAll("ROW_NUMBER", wayOn);
+
+    orders.commit(orders.start(wayOn + inserts).job(), order(5, 1), order(3, 1));
+
+    assertThat(db.table("wide")).hasRows(row(1, "3"));
   }
 
   /** The cache answers the first half of the update, while the second half waits for a lock. */

@@ -130,6 +130,35 @@ public class FailingRowsIT {
     assertThat(job.restarts()).isEqualTo(4);
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aFailureInATimerIsAStop() {
+    clicks.send(GOOD, GOOD, GOOD);
+    String sameKeyTwice =
+        """
+        INSERT INTO totals SELECT site, CHAR_LENGTH(JSON_OBJECTAGG(KEY 'a' VALUE n))
+        FROM TABLE(TUMBLE(TABLE src, DESCRIPTOR(pt), INTERVAL '1' SECOND)) GROUP BY site, window_start, window_end""";
+
+    assertThat(stopOf(clicks.start(sameKeyTwice, "-Dexecution.checkpointing.interval=1d")))
+        .contains("WindowAggregate fails");
+  }
+
+  /** A full lookup emits an older row while the source hands it a newer message. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void behindALookupAStopNamesTheRowAndNoOtherMessage() {
+    db.execute("CREATE TABLE caps (site VARCHAR(9) PRIMARY KEY, cap VARCHAR(9))");
+    db.execute("INSERT INTO caps VALUES ('a', '')");
+    String insert =
+        """
+        SET 'table.exec.async-lookup.buffer-capacity' = '1';
+        INSERT INTO totals SELECT s.site, SUM(CAST(CONCAT(s.n, c.cap) AS INT))
+        FROM src s JOIN caps FOR SYSTEM_TIME AS OF s.pt c ON c.site = s.site GROUP BY s.site""";
+    clicks.send("{'site': 'a', 'n': 'x'}", GOOD, GOOD);
+
+    assertThat(stopOf(clicks.start(insert))).contains("\"n\":\"x\"").doesNotContain("offset");
+  }
+
   @ParameterizedTest
   @ValueSource(
       strings = {

@@ -10,7 +10,9 @@ import java.nio.file.Path;
 final class OneTopic {
   private final Scripts scripts;
   private final Topic topic;
-  private final String declaration;
+  private final String format;
+  private final String options;
+  private String columns;
   private long sent;
 
   /**
@@ -19,15 +21,22 @@ final class OneTopic {
   OneTopic(Scripts scripts, Topic topic, String columns, String format, String options) {
     this.scripts = scripts;
     this.topic = topic;
-    String with =
-        Scripts.kafka(topic, format).replace('\n', ' ').replaceFirst("\\)$", options + ")");
-    declaration =
-        "USE CATALOG mysql; CREATE TEMPORARY TABLE src (%s) %s;\n".formatted(columns, with);
+    this.columns = columns;
+    this.format = format;
+    this.options = options;
+  }
+
+  void declare(String otherColumns) {
+    columns = otherColumns;
   }
 
   /** The statements begin in the second line. */
   Path script(String statements) {
-    return Scripts.file(declaration + statements);
+    String with =
+        Scripts.kafka(topic, format).replace('\n', ' ').replaceFirst("\\)$", options + ")");
+    return Scripts.file(
+        "USE CATALOG mysql; CREATE TEMPORARY TABLE src (%s) %s;\n%s"
+            .formatted(columns, with, statements));
   }
 
   Scripts.Started start(String statements, String... args) {

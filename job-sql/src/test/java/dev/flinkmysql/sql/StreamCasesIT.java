@@ -18,7 +18,13 @@ class StreamCasesIT {
   }
 
   @ParameterizedTest(name = "{0}")
-  @ValueSource(strings = {"lookup-lost-delete", "mini-batch", "window-one-partition"})
+  @ValueSource(
+      strings = {
+        "lookup-lost-delete",
+        "mini-batch",
+        "mini-batch-outer-join",
+        "window-one-partition"
+      })
   @Tag(Tags.FAULTS)
   void soItIsInTheOtherCases(String name, Flink flink, Database db) {
     CaseFile.read("streams/" + name).run(flink, db);

@@ -80,6 +80,7 @@ public final class Failures implements Serializable {
   private final String operatorId;
   private final List<RowType> inputs;
   private final boolean canSkip;
+  private final boolean followsMessage;
 
   @SuppressWarnings("NullAway.Init")
   private transient RuntimeContext context;
@@ -95,6 +96,8 @@ public final class Failures implements Serializable {
     kind = operator.kind();
     operatorId = Objects.toString(operator.node().getTransformationUID(), kind);
     inputs = operator.inputTypes();
+    // An asynchronous step emits older rows while the source hands it a newer message.
+    followsMessage = operator.upstream().noneMatch(Operator::isAsynchronous);
     // Any other operator may have changed its state, or fail for a row that it got earlier.
     canSkip =
         operator.is(
@@ -124,7 +127,10 @@ public final class Failures implements Serializable {
     return ExceptionUtils.findThrowable(failure, Fatal.class).isPresent();
   }
 
-  /** The next operator in the chain judges its failures itself, and so does a MySQL connector. */
+  /**
+   * Whether the operator's own work on its input has failed. An outage and a cancellation are not
+   * that. The next operator in the chain judges its failures itself, and so does a MySQL connector.
+   */
   private static boolean isOwn(Exception failure) {
     return !Outage.caused(failure)
         && FailureText.chain(failure).stream()
@@ -159,7 +165,7 @@ public final class Failures implements Serializable {
     if (!isOwn(failure)) {
       return failure;
     }
-    ConsumerRecord<byte[], byte[]> message = RowOrigin.ofThisThread().message;
+    ConsumerRecord<byte[], byte[]> message = message();
     String at =
         message != null
             ? " at the message at " + RecordDecoder.message(message).place()
@@ -226,13 +232,17 @@ public final class Failures implements Serializable {
 
   /** The row's message, or else its values. A restart gives the same letter, which is kept once. */
   private Message letter(int input, RowData row) {
-    ConsumerRecord<byte[], byte[]> message = RowOrigin.ofThisThread().message;
+    ConsumerRecord<byte[], byte[]> message = message();
     if (message != null) {
       return RecordDecoder.message(message);
     }
     String values = json(input, row);
     long number = digest(row.getRowKind() + values).getMostSignificantBits() >>> 1;
     return new Message("(failing row)", -1, number, values.getBytes(StandardCharsets.UTF_8));
+  }
+
+  private @Nullable ConsumerRecord<byte[], byte[]> message() {
+    return followsMessage ? RowOrigin.ofThisThread().message : null;
   }
 
   private String json(int input, RowData row) {

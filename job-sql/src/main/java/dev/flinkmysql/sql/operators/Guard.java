@@ -1,9 +1,12 @@
 package dev.flinkmysql.sql.operators;
 
+import java.lang.reflect.Proxy;
 import org.apache.flink.api.common.functions.WrappingFunction;
+import org.apache.flink.api.common.operators.ProcessingTimeService.ProcessingTimeCallback;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.tasks.ProcessingTimeService;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.generated.JoinCondition;
 import org.apache.flink.table.runtime.operators.join.stream.AbstractStreamingJoinOperator;
@@ -18,6 +21,27 @@ final class Guard extends Wrapper {
     super(operator);
     this.failures = failures;
     failures.open(stock.getRuntimeContext());
+    PrivateField.set(stock, "processingTimeService", guarded(stock.getProcessingTimeService()));
+  }
+
+  /** A timer calls the planner's operator directly, as for a window in processing time. */
+  private Object guarded(ProcessingTimeService timers) {
+    return Proxy.newProxyInstance(
+        ProcessingTimeService.class.getClassLoader(),
+        new Class<?>[] {ProcessingTimeService.class},
+        (proxy, method, arguments) ->
+            method.getName().equals("registerTimer")
+                ? timers.registerTimer(
+                    (Long) arguments[0], time -> fire((ProcessingTimeCallback) arguments[1], time))
+                : method.invoke(timers, arguments));
+  }
+
+  private void fire(ProcessingTimeCallback timer, long time) throws Exception {
+    try {
+      timer.onProcessingTime(time);
+    } catch (Exception e) {
+      throw failures.stopOrRestart(e, 0, null);
+    }
   }
 
   @Override

@@ -31,7 +31,7 @@ public final class KeptWatermark extends Wrapper {
   private final transient IndexedCombinedWatermarkStatus inputs;
   private long restored = Long.MIN_VALUE;
 
-  /** Leaves out a drain's last watermark, after which a resumed job would find every row late. */
+  /** Leaves out the last watermark of stop --drain, after which every row would be late. */
   private long reached = Long.MIN_VALUE;
 
   KeptWatermark(StreamOperator<RowData> operator) {
@@ -54,7 +54,7 @@ public final class KeptWatermark extends Wrapper {
                 new ListStateDescriptor<>(STATE, Types.TUPLE(Types.BOOLEAN, Types.LONG)));
     List<Tuple2<Boolean, Long>> subtasks =
         StreamSupport.stream(saved.get().spliterator(), false).toList();
-    // This is the watermark that the next operator had made from those of all subtasks.
+    // Flink combines watermarks in the same way: the slowest subtask counts, unless it is idle.
     long combined =
         subtasks.stream()
             .filter(subtask -> !subtask.f0)
@@ -95,7 +95,7 @@ public final class KeptWatermark extends Wrapper {
     saved.update(List.of(Tuple2.of(inputs.isIdle(), reached)));
   }
 
-  /** Flink drops the last watermark of an idle source, so a drain would leave windows open. */
+  /** Flink drops the last watermark of an idle source, so stop --drain would leave windows open. */
   @Override
   public void endInput(int number) throws Exception {
     status(number - 1, WatermarkStatus.ACTIVE);

@@ -55,7 +55,7 @@ final class LateRows {
       long end = slices.assignSliceEnd(record.getValue(), ClockService.ofSystem());
       super.row(input, record);
       if (TimeWindowUtil.isWindowFired(end, watermark, zone)) {
-        // This operator does nothing else before a checkpoint than to send on what it holds.
+        // This serves as a flush, which is all that this operator does before a checkpoint.
         stock.prepareSnapshotPreBarrier(0);
       }
     }

@@ -78,7 +78,7 @@ final class LookupMemory extends AbstractStreamOperator<RowData>
     return InternalTypeInfo.ofFields(new BigIntType(), new BigIntType(), new ArrayType(joined));
   }
 
-  /** A row that has waited in the lookup of an older savepoint may have no identity. */
+  /** Earlier versions saved the rows that waited in a lookup. Such a row may have no identity. */
   static RowData answer(RowKind kind, @Nullable UUID identity, Collection<RowData> joinedRows) {
     return GenericRowData.ofKind(
         kind,
@@ -137,7 +137,10 @@ final class LookupMemory extends AbstractStreamOperator<RowData>
     }
   }
 
-  /** With the same rows of the table, the new joined rows have the keys of the old ones. */
+  /**
+   * The planner may send an update without its UPDATE_BEFORE. An old joined row is then replaced
+   * only if the same row of the table was found again. Any other may have another key downstream.
+   */
   private void deleteUnlessReplaced(List<RowData> old, List<RowData> found) {
     List<UUID> foundAgain = found.stream().map(lookedUpPart::of).toList();
     emit(

@@ -3,14 +3,19 @@ package dev.flinkmysql.sql.operators;
 import dev.flinkmysql.common.Refusal;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Set;
+import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.api.operators.async.AsyncWaitOperatorFactory;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.catalog.UniqueConstraint;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
@@ -19,15 +24,16 @@ import org.apache.flink.table.types.logical.RowType;
  *
  * <p>If the row still has its key, the key does that. But the planner drops every column that the
  * query does not use, so two orders of one customer may reach the lookup as equal rows, although
- * they were joined with different cities. The row is then known by what it was before that.
- *
- * @param metadataColumns the names of columns that a row and its retraction need not share
+ * they were joined with different cities. The row is then known by the columns that it had before
+ * that projection.
  */
-record Lookups(Set<String> metadataColumns, Duration timeToLive) {
-  private static final String MEMORY = "LookupMemory";
+record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLive) {
   private static final Pattern UPSERT_KEY = Pattern.compile("upsertKey=\\[\\[([\\d, ]+)]]\\)$");
 
-  /** A Top-N has two keys, the row's and the rank's, and its changes are in order by only one. */
+  /**
+   * After a Top-N, the key does not count. When two rows swap places, the new row of one comes
+   * before its own retraction, and would be replaced by the wrong change.
+   */
   static boolean hasKey(Operator lookup) {
     return key(lookup).length > 0
         && lookup.upstream().noneMatch(step -> step.is("Rank", "SortLimit", "Limit"));
@@ -49,11 +55,22 @@ record Lookups(Set<String> metadataColumns, Duration timeToLive) {
     }
     RowType input = lookup.inputTypes().get(0);
     boolean keyed = hasKey(lookup);
+    Operator first = keyed ? lookup : firstAfterOrigin(lookup);
+    RowOrigin.Identity identity =
+        keyed ? new RowOrigin.Identity(input, key(lookup)) : identityAt(first);
+    boolean inherited = !keyed && first.isChained() && first.inputs().get(0).is(Mending.MEMORY);
+    if (!inherited && !first.equals(lookup)) {
+      first.wrap(operator -> new RowOrigin.Identifying(operator, identity));
+    }
     MendedLookup.install(
         lookup,
         failures,
         true,
-        keyed ? new RowOrigin.Identity(input, key(lookup))::of : byOrigin(lookup));
+        !inherited && first.equals(lookup)
+            ? identity::of
+            : row -> RowOrigin.ofThisThread().identity);
+    // It goes into the memory's id, so that an edit which changes the identities is refused.
+    String identifiedBy = identity.toString();
 
     RowType joined = lookup.outputType();
     int[] lookedUp = IntStream.range(input.getFieldCount(), joined.getFieldCount()).toArray();
@@ -62,37 +79,56 @@ record Lookups(Set<String> metadataColumns, Duration timeToLive) {
     // Without a key, only one subtask can keep the two halves of each update in their order.
     KeySelector<RowData, Integer> subtask = keyed ? LookupMemory::hashOfIdentity : answer -> 0;
     return lookup.append(
-        SimpleOperatorFactory.of(memory), MEMORY, LookupMemory.answerType(joined), subtask);
+        SimpleOperatorFactory.of(memory),
+        Mending.MEMORY,
+        Mending.MEMORY + "(" + identifiedBy + ")",
+        LookupMemory.answerType(joined),
+        subtask);
   }
 
-  private MendedLookup.Identifier byOrigin(Operator lookup) {
+  /** The first operator of the chain of projections and filters that ends in the lookup. */
+  private static Operator firstAfterOrigin(Operator lookup) {
     Operator first = lookup;
     while (first.isChained() && keepsIdentity(first.inputs().get(0))) {
       first = first.inputs().get(0);
     }
-    if (first.inputs().stream().anyMatch(i -> keepsIdentity(i) || i.kind().endsWith("Join"))) {
+    Operator origin = first.inputs().get(0);
+    if (first.inputs().size() > 1 || origin.kind().endsWith("Join")) {
       throw refusal(
           "its rows come from a join or a union, and have no key. Put the lookup before that step");
     }
-    RowType whole = first.inputTypes().get(0);
-    RowOrigin.Identity identity =
-        new RowOrigin.Identity(
-            whole,
-            IntStream.range(0, whole.getFieldCount())
-                .filter(i -> !metadataColumns.contains(whole.getFieldNames().get(i)))
-                .toArray());
-    if (!first.isChained() || !first.inputs().get(0).is(MEMORY)) {
-      if (first.equals(lookup)) {
-        return identity::of;
-      }
-      first.wrap(operator -> new RowOrigin.Identifying(operator, identity));
+    if (keepsIdentity(origin)) {
+      throw refusal("its rows have no key, and operator chaining is off. Turn it on");
     }
-    return row -> RowOrigin.ofThisThread().identity;
+    return first;
+  }
+
+  /** A table's row is known by its key, or else by all columns but those of its METADATA. */
+  private RowOrigin.Identity identityAt(Operator first) {
+    Operator origin = first.inputs().get(0);
+    RowType whole = origin.outputType();
+    List<String> columns = whole.getFieldNames();
+    List<String> identifying =
+        sources.entrySet().stream()
+            .filter(source -> origin.scans(source.getKey()))
+            .map(source -> identifyingColumns(source.getValue()))
+            .filter(columns::containsAll)
+            .findFirst()
+            .orElse(columns);
+    return new RowOrigin.Identity(whole, identifying.stream().mapToInt(columns::indexOf).toArray());
+  }
+
+  private static List<String> identifyingColumns(ResolvedSchema table) {
+    return table
+        .getPrimaryKey()
+        .map(UniqueConstraint::getColumns)
+        .orElse(DataType.getFieldNames(table.toPhysicalRowDataType()));
   }
 
   /** These emit the rows for one input row at once, and the same rows for its retraction. */
   private static boolean keepsIdentity(Operator step) {
-    return step.is("Calc", "Correlate", "MiniBatchAssigner", "WatermarkAssigner");
+    return step.is(
+        "Calc", "Correlate", "DropUpdateBefore", "MiniBatchAssigner", "WatermarkAssigner");
   }
 
   private static Refusal refusal(String why) {

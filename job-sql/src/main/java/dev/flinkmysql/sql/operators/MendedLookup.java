@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * The planner's asynchronous lookup function, with two additions. It reports a failing join
  * condition to {@link Failures}. And on a changelog, it answers each row with one record for {@link
  * LookupMemory}, also if the row has no match.
+ *
+ * <p>A user's asynchronous function runs in the same kind of operator, and is wrapped as well.
  */
 final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
   private static final long serialVersionUID = 1L;
@@ -106,7 +108,8 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
 
     @Override
     public void complete(CollectionSupplier<RowData> joined) {
-      throw new UnsupportedOperationException("The planner's lookups pass a collection.");
+      // Only an asynchronous function of the user's answers in this way, and it has no memory.
+      result.complete(joined);
     }
 
     @Override

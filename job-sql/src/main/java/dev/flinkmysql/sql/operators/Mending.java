@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -19,6 +18,8 @@ import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.api.operators.async.AsyncWaitOperatorFactory;
 import org.apache.flink.table.api.config.OptimizerConfigOptions.NonDeterministicUpdateStrategy;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.runtime.operators.CodeGenOperatorFactory;
 
 /**
@@ -26,12 +27,29 @@ import org.apache.flink.table.runtime.operators.CodeGenOperatorFactory;
  * that its query gives. It works on the finished graph, because a change to the plan would change
  * the ids under which the operators' state is saved.
  *
- * @param metadataColumns the names of the METADATA columns of the statement's sources
+ * @param sources the declared columns and key of each table that the statement scans
  * @param settings what the user has asked for
  */
 @Internal
 public record Mending(
-    Plan plan, Set<String> metadataColumns, ReadableConfig settings, Failures.Policy policy) {
+    Plan plan,
+    Map<ObjectIdentifier, ResolvedSchema> sources,
+    ReadableConfig settings,
+    Failures.Policy policy) {
+  /** The name of the operator {@link LookupMemory}. */
+  public static final String MEMORY = "LookupMemory";
+
+  /** The name of a state that each of {@link Changes#joins} has. */
+  public static final String JOIN_MARK = "gets UPDATE_BEFORE";
+
+  /**
+   * What earlier versions lacked, so that their saved state may be wrong.
+   *
+   * @param memories the operators that were added
+   * @param joins the joins that the planner had left without UPDATE_BEFORE
+   */
+  public record Changes(List<StreamNode> memories, List<StreamNode> joins) {}
+
   private static final String STRATEGY = TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY.key();
 
   static final String IF_NOTHING_CHANGES =
@@ -58,32 +76,43 @@ public record Mending(
     }
   }
 
-  /** Returns each {@link LookupMemory} that it has added. */
-  public List<StreamNode> apply(StreamGraph graph, List<Transformation<?>> sinks) {
+  public Changes apply(StreamGraph graph, List<Transformation<?>> sinks) {
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
+    Changes changes = new Changes(new ArrayList<>(), new ArrayList<>());
     // This looks into the operators, so it comes before any of them is wrapped.
     for (Operator operator : operators) {
-      if (UpdateBefore.isNeededBy(operator) || (remembers(operator) && !Lookups.hasKey(operator))) {
+      if (remembers(operator) && !Lookups.hasKey(operator)) {
         UpdateBefore.sendTo(operator, plan);
+      } else if (UpdateBefore.isNeededBy(operator)
+          && UpdateBefore.sendTo(operator, plan)
+          && operator.is("Join")) {
+        changes.joins().add(operator.node());
       }
     }
-    List<StreamNode> memories = new ArrayList<>();
-    Lookups lookups = new Lookups(metadataColumns, settings.get(IDLE_STATE_RETENTION));
+    Lookups lookups = new Lookups(sources, settings.get(IDLE_STATE_RETENTION));
     for (Operator operator : operators) {
       Failures failures = new Failures(policy, operator);
       if (remembers(operator)) {
-        memories.add(lookups.remember(operator, failures));
+        changes.memories().add(lookups.remember(operator, failures));
       } else if (operator.factory() instanceof AsyncWaitOperatorFactory) {
-        if (operator.is("LookupJoin")) {
-          MendedLookup.install(operator, failures, isLookupOnChangelog(operator), null);
+        if (operator.isAsynchronous()) {
+          MendedLookup.install(operator, failures, readsChangelog(operator), null);
         }
       } else if (operator.factory() instanceof SimpleOperatorFactory
           || operator.factory() instanceof CodeGenOperatorFactory) {
         wrap(operator, failures);
+        if (changes.joins().contains(operator.node())) {
+          operator.wrap(UpdateBefore.Marking::new);
+        }
       }
     }
-    return memories;
+    return changes;
+  }
+
+  /** Whether the user has turned off the memory of lookups. */
+  public boolean forgets() {
+    return acceptsNonDeterminism(settings);
   }
 
   /** Windows and interval joins drop their state by the watermark, and ignore a TTL. */
@@ -129,15 +158,15 @@ public record Mending(
   }
 
   private boolean remembers(Operator operator) {
-    return isLookupOnChangelog(operator) && !acceptsNonDeterminism(settings);
+    return operator.is("LookupJoin") && readsChangelog(operator) && !forgets();
   }
 
-  private boolean isLookupOnChangelog(Operator operator) {
-    return operator.is("LookupJoin") && !plan.changes(operator).equals(List.of("I"));
+  private boolean readsChangelog(Operator operator) {
+    return !plan.changes(operator).equals(List.of("I"));
   }
 
   private static void wrap(Operator operator, Failures failures) {
-    KeyByKey.installIfNeeded(operator);
+    operator.function().ifPresent(function -> MiniBatches.mend(operator, function));
     operator.function().ifPresent(function -> LateRows.countIfNeeded(operator, function));
     if (KeptWatermark.isNeededBy(operator)) {
       operator.wrap(KeptWatermark::new);

@@ -24,6 +24,7 @@ import org.apache.flink.streaming.api.transformations.StreamExchangeMode;
 import org.apache.flink.streaming.runtime.partitioner.ForwardPartitioner;
 import org.apache.flink.streaming.runtime.partitioner.KeyGroupStreamPartitioner;
 import org.apache.flink.streaming.runtime.partitioner.StreamPartitioner;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.operators.bundle.AbstractMapBundleOperator;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
@@ -36,6 +37,8 @@ import org.apache.flink.table.types.logical.RowType;
  */
 record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation<?>> types) {
   private static final Pattern KIND = Pattern.compile("(?:\\[\\d+]:)?([A-Z]\\w+)(?:[(\\[]|$)");
+  private static final Pattern EQUAL_COLUMNS =
+      Pattern.compile("Join], where=\\[(\\(+[\\w$]+ = [\\w$]+\\)+( AND )?)+]");
 
   String description() {
     return Objects.toString(node.getOperatorDescription(), "");
@@ -55,6 +58,19 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
 
   boolean isKeyed() {
     return node.getStateKeySerializer() != null;
+  }
+
+  boolean scans(ObjectIdentifier table) {
+    String start = "TableSourceScan(table=[[" + String.join(", ", table.toList());
+    return description().contains(start + "]") || description().contains(start + ",");
+  }
+
+  boolean joinsByEqualColumns() {
+    return EQUAL_COLUMNS.matcher(description()).find();
+  }
+
+  boolean isAsynchronous() {
+    return is("LookupJoin") || kind().startsWith("Async");
   }
 
   /** A union has no operator of its own, so each of its branches is an input. */
@@ -128,6 +144,7 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
   StreamNode append(
       StreamOperatorFactory<RowData> factory,
       String name,
+      String description,
       InternalTypeInfo<RowData> between,
       KeySelector<RowData, Integer> key) {
     int id = Transformation.getNewNodeId();
@@ -138,7 +155,7 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
     next.setParallelism(node.getParallelism());
     next.setMaxParallelism(node.getMaxParallelism());
     next.setBufferTimeout(node.getBufferTimeout());
-    next.setOperatorDescription(name);
+    next.setOperatorDescription(description);
     next.setManagedMemoryUseCaseWeights(Map.of(), Set.of(ManagedMemoryUseCase.STATE_BACKEND));
     graph.setOneInputStateKey(id, key, IntSerializer.INSTANCE);
 

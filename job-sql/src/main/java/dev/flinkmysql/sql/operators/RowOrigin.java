@@ -2,6 +2,7 @@ package dev.flinkmysql.sql.operators;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.MemorySegment;
@@ -43,13 +44,20 @@ public final class RowOrigin {
     private static final long serialVersionUID = 1L;
 
     private final int[] fields;
+    private final List<RowType.RowField> columns;
     private final RowDataSerializer serializer;
 
     Identity(RowType type, int[] fields) {
       this.fields = fields;
+      columns = Arrays.stream(fields).mapToObj(type.getFields()::get).toList();
       serializer =
           new RowDataSerializer(
               Arrays.stream(fields).mapToObj(type::getTypeAt).toArray(LogicalType[]::new));
+    }
+
+    @Override
+    public String toString() {
+      return new RowType(columns).asSummaryString();
     }
 
     UUID of(RowData row) {

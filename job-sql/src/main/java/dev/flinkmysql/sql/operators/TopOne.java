@@ -18,10 +18,15 @@ import org.apache.flink.table.api.TableConfig;
  * <p>Flink 2.2 takes a Top-1 in ascending order for "keep the first row", and plans all that
  * follows for inserts alone. A better row then adds to a total, where it should replace the old
  * one. The planner does not make this mistake if mini-batches are on. So a statement with the
- * mistake is planned again, with settings that say so to that one question, and to no other.
+ * mistake is planned again, with a configuration that looks at the call stack. It says that
+ * mini-batches are on when the planner decides this, and gives the real value at any other time.
  */
 @Internal
 public final class TopOne {
+  /** False keeps Flink's plan, which the savepoint of an earlier version may need. */
+  public static final ConfigOption<Boolean> CORRECT =
+      ConfigOptions.key("sql.correct-top-one").booleanType().defaultValue(true);
+
   /** The runner sets this for a statement that it plans again. */
   public static final ConfigOption<Boolean> UPDATES =
       ConfigOptions.key("$internal.sql.top-one-updates").booleanType().defaultValue(false);
@@ -30,7 +35,7 @@ public final class TopOne {
 
   private TopOne() {}
 
-  /** In the last part of a plan, a real "keep the first row" is no longer called Rank. */
+  /** In the execution plan, a real "keep the first row" is no longer called Rank. */
   public static boolean isMisplannedIn(Plan plan) {
     List<String> parts = List.of(plan.text().split("== Optimized Execution Plan ==", 2));
     return RANK.matcher(parts.get(parts.size() - 1))

@@ -3,13 +3,16 @@ package dev.flinkmysql.sql.operators;
 import dev.flinkmysql.common.Refusal;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.api.operators.StreamFilter;
+import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.table.data.RowData;
 
 /**
- * Makes an operator's inputs send the old row of each update, where the planner has left it out.
+ * Makes an operator's inputs send the old row of each update (UPDATE_BEFORE), where the planner has
+ * left it out.
  *
  * <p>The planner assumes that a join's new result replaces the old one. But the new row may have no
  * result, because it fails the condition. And an outer join counts it as one more match. The plan
@@ -18,36 +21,60 @@ import org.apache.flink.table.data.RowData;
 final class UpdateBefore {
   private static final String FLAG = "generateUpdateBefore";
 
-  /** An inner join on equal columns alone, for which the planner's assumption holds. */
-  private static final Pattern PLAIN_JOIN =
-      Pattern.compile("joinType=\\[InnerJoin], where=\\[(\\(+[\\w$]+ = [\\w$]+\\)+( AND )?)+]");
-
   private UpdateBefore() {}
 
+  /** The planner's assumption holds only for an inner join on equal columns. */
   static boolean isNeededBy(Operator operator) {
-    return operator.is("Join", "MultiJoin") && !PLAIN_JOIN.matcher(operator.description()).find();
+    return operator.is("Join", "MultiJoin")
+        && !(operator.description().contains("[InnerJoin]") && operator.joinsByEqualColumns());
   }
 
-  static void sendTo(Operator operator, Plan plan) {
-    operator.inputs().forEach(input -> sendFrom(input, plan));
+  /** Returns whether the planner had left it out anywhere. */
+  static boolean sendTo(Operator operator, Plan plan) {
+    boolean changed = false;
+    for (Operator input : operator.inputs()) {
+      changed |= sendFrom(input, plan);
+    }
+    return changed;
   }
 
-  private static void sendFrom(Operator operator, Plan plan) {
+  private static boolean sendFrom(Operator operator, Plan plan) {
+    // An aggregate, a Top-N or a deduplication has the old row in its state.
     Optional<Object> updates = operator.function().filter(f -> PrivateField.exists(f, FLAG));
     if (updates.isPresent()) {
+      boolean sent = (Boolean) PrivateField.of(updates.get(), FLAG);
       PrivateField.set(updates.get(), FLAG, true);
-    } else if (operator.is("DropUpdateBefore")) {
-      operator
-          .node()
-          .setOperatorFactory(SimpleOperatorFactory.of(new StreamFilter<RowData>(row -> true)));
-    } else if (operator.is("TableSourceScan")) {
-      List<String> changes = plan.changes(operator);
-      if (changes.contains("UA") && !changes.contains("UB")) {
-        throw new Refusal(
-            "This join or lookup needs the old row of each update, and Flink has planned it without. Write the result to a MySQL table.");
-      }
-    } else if (!operator.isKeyed() || operator.is("Join", "MultiJoin", "LookupMemory")) {
-      sendTo(operator, plan);
+      return !sent;
+    }
+    // A source of change events sends it, and this filter would take it out.
+    if (operator.is("DropUpdateBefore")) {
+      StreamFilter<RowData> keepAll = new StreamFilter<>(row -> true);
+      operator.node().setOperatorFactory(SimpleOperatorFactory.of(keepAll));
+      return true;
+    }
+    List<String> changes = operator.is("TableSourceScan") ? plan.changes(operator) : List.of();
+    if (changes.contains("UA") && !changes.contains("UB")) {
+      throw new Refusal(
+          "This join or lookup needs the old row of each update, and Flink has planned it without. Write the result to a MySQL table.");
+    }
+    // These pass on what their own inputs send.
+    return (!operator.isKeyed() || operator.is("Join", "MultiJoin")) && sendTo(operator, plan);
+  }
+
+  /** Leaves an empty list in a join's state, which tells it from the state of earlier versions. */
+  static final class Marking extends Wrapper {
+    private static final long serialVersionUID = 1L;
+
+    Marking(StreamOperator<RowData> join) {
+      super(join);
+    }
+
+    @Override
+    public void open() throws Exception {
+      super.open();
+      stock
+          .getOperatorStateBackend()
+          .getListState(new ListStateDescriptor<>(Mending.JOIN_MARK, Types.BOOLEAN));
     }
   }
 }

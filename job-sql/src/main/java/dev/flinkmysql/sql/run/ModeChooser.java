@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.run;
 
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.launch.FailureText;
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.operators.Mending;
 import dev.flinkmysql.sql.operators.Plan;
@@ -79,18 +80,35 @@ final class ModeChooser {
   }
 
   private Step step(Statement statement, Kind kind, Setup setup, Planned planned) {
-    if (TopOne.isMisplannedIn(planned.plan())) {
+    if (TopOne.isMisplannedIn(planned.plan())
+        && environments.requested(setup.settings()).get(TopOne.CORRECT)) {
       setup = setup.with(TopOne.UPDATES);
-      planned = plan(statement, kind, setup);
-      if (TopOne.isMisplannedIn(planned.plan())) {
-        throw new Refusal(
-            "This version of Flink would miss the updates of the statement's Top-1. Run it on Flink 2.2.");
-      }
+      planned = planForTopOne(statement, kind, setup);
     }
     if (kind == Kind.INSERT) {
       Mending.requireDeterminism(planned.plan(), environments.requested(setup.settings()));
     }
     return new Step(statement, kind, setup, planned.usage(), planned.plan());
+  }
+
+  /** The correction also makes every "keep the first row" of the statement count as updating. */
+  private Planned planForTopOne(Statement statement, Kind kind, Setup setup) {
+    String why = "This version of Flink cannot plan that.";
+    try {
+      Planned planned = plan(statement, kind, setup);
+      if (!TopOne.isMisplannedIn(planned.plan())) {
+        return planned;
+      }
+    } catch (RuntimeException e) {
+      ServerFailures.rethrow(e);
+      why = String.valueOf(FailureText.root(e).getMessage());
+    }
+    throw new Refusal(
+        """
+        A better row must replace the earlier one of this statement's ROW_NUMBER() = 1. %s
+        If the statement has several INSERTs, write each as a statement of its own.
+        If that result goes straight to a table whose key is its PARTITION BY, you can SET '%s' = 'false';"""
+            .formatted(why, TopOne.CORRECT.key()));
   }
 
   /** A query gets no checkpoints, or it would show its rows only when one completes. */

@@ -72,7 +72,7 @@ final class OperatorIds {
     return operators;
   }
 
-  /** Also for an operator that was added later, which so changes the id of no other. */
+  /** Also names an operator that is added after {@link #assign}. The other ids stay as they are. */
   void name(StreamNode node) {
     String id = PREFIX + key + " / " + stable(node.getOperatorName()) + " " + meaning(node);
     graph.setTransformationUID(node.getId(), id + " " + taken.merge(id, 1, Integer::sum));

@@ -3,6 +3,8 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.operators.KeptWatermark;
+import dev.flinkmysql.sql.operators.Mending;
+import dev.flinkmysql.sql.operators.TopOne;
 import dev.flinkmysql.sql.script.Statement;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -88,19 +90,40 @@ final class SavedState {
             """
             This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
             Undo the change, or %s
-            If nothing has changed, an earlier version has planned the INSERT wrongly, and CHANGELOG.md says how. Empty the target before --fresh."""
-                .formatted(OperatorIds.stable(node.getOperatorName()), FRESH));
+            If nothing has changed, and it has a ROW_NUMBER() = 1, an earlier version has planned it wrongly. Empty its target before --fresh,
+            or go on with its wrong rows after SET '%s' = 'false';"""
+                .formatted(
+                    OperatorIds.stable(node.getOperatorName()), FRESH, TopOne.CORRECT.key()));
       }
       unclaimed.removeIf(state -> id(state).equals(node.getTransformationUID()));
     }
     return true;
   }
 
-  /** For operators that can start without state. Returns whether all of them have some. */
-  boolean claimIfSaved(List<StreamNode> operators) {
+  /**
+   * Claims the memories of an INSERT's lookups, which can also start without state. Returns false
+   * if the state was computed without one of these changes.
+   */
+  boolean claimChanges(Mending.Changes changes) {
     int before = unclaimed.size();
-    operators.forEach(node -> unclaimed.removeIf(s -> id(s).equals(node.getTransformationUID())));
-    return before - unclaimed.size() == operators.size();
+    for (StreamNode memory : changes.memories()) {
+      unclaimed.removeIf(state -> id(state).equals(memory.getTransformationUID()));
+    }
+    return before - unclaimed.size() == changes.memories().size()
+        && changes.joins().stream().allMatch(this::isMarked);
+  }
+
+  private boolean isMarked(StreamNode join) {
+    return saved.stream()
+        .filter(state -> id(state).equals(join.getTransformationUID()))
+        .flatMap(state -> state.getStates().stream())
+        .flatMap(subtask -> subtask.getManagedOperatorState().stream())
+        .anyMatch(lists -> lists.getStateNameToPartitionOffsets().containsKey(Mending.JOIN_MARK));
+  }
+
+  void dropMemories(String insertKey) {
+    String start = OperatorIds.PREFIX + insertKey + " / " + Mending.MEMORY;
+    unclaimed.removeIf(state -> id(state).startsWith(start));
   }
 
   /** Only a removed INSERT may drop its state. That of any other can hold rows not yet written. */

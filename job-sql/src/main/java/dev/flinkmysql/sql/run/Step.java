@@ -59,7 +59,7 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan,
   }
 
   Mending mending(ReadableConfig requested, Failures.Policy failures) {
-    return new Mending(plan, usage.metadataColumns(), requested, failures);
+    return new Mending(plan, usage.schemas(), requested, failures);
   }
 
   /** Changes with the statement, and with each view that it reads. */

@@ -223,11 +223,14 @@ final class StreamJob implements AutoCloseable {
         insert.say(
             "The state TTL can make %s wrong. When a key's state has expired, its total starts again from zero, its joins miss rows, and its delete can be lost.");
       }
-      List<StreamNode> memories = mend(insert, graph);
-      memories.forEach(ids::name);
-      if (resumes && !saved.get().claimIfSaved(memories)) {
+      Mending.Changes changes = mend(insert, graph);
+      changes.memories().forEach(ids::name);
+      if (resumes && !saved.get().claimChanges(changes)) {
         insert.say(
-            "The saved state does not say what this INSERT's lookups found for earlier rows. If a looked-up row has changed since, %s may be wrong, now or after a later delete. To be sure, empty the target and pass --fresh.");
+            "The saved state comes from lookups or joins that could miss an update or a delete. So %s may be wrong, now or after a later delete. To be sure, empty the target and pass --fresh.");
+      }
+      if (resumes && insert.mending().forgets()) {
+        saved.get().dropMemories(key);
       }
     }
     saved.ifPresent(state -> state.requireAllClaimed(mayDropState));
@@ -238,7 +241,7 @@ final class StreamJob implements AutoCloseable {
         };
   }
 
-  private static List<StreamNode> mend(Insert insert, StreamGraph graph) {
+  private static Mending.Changes mend(Insert insert, StreamGraph graph) {
     try {
       return insert.mending().apply(graph, insert.sinks());
     } catch (Refusal refusal) {

@@ -77,8 +77,8 @@ public final class Connectors
         config
             .getOptional(TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY)
             .orElse(JdbcTableLookup.BUFFER_CAPACITY));
-    // With these, Flink would plan lookups of its own kind. The package operators mends them
-    // instead.
+    // Flink's own remedies for a lookup on a changelog cannot ask for many keys in one query. The
+    // class Mending makes such a lookup right instead, and reads the user's own setting.
     config.set(
         TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY, NonDeterministicUpdateStrategy.IGNORE);
     config.set(TABLE_EXEC_ASYNC_LOOKUP_KEY_ORDERED, false);

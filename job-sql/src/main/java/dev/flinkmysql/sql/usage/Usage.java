@@ -20,9 +20,9 @@ import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.catalog.ResolvedSchema;
 import org.jspecify.annotations.Nullable;
 
 /** What one statement does with its tables. The connectors note it while Flink plans. */
@@ -51,7 +51,7 @@ public final class Usage {
   private final Set<TableName> overwritten = new HashSet<>();
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
-  private final Set<String> metadataColumns = new HashSet<>();
+  private final Map<ObjectIdentifier, ResolvedSchema> schemas = new HashMap<>();
 
   /** {@code origin} starts the names of the exactly-once sinks, and stays the same in every run. */
   public Usage(String origin) {
@@ -77,14 +77,12 @@ public final class Usage {
   public void noteOrigin(ObjectIdentifier source, ResolvedCatalogTable table) {
     sources.add(source);
     origins.add(place(source.getObjectName(), table.getOptions()));
-    table.getResolvedSchema().getColumns().stream()
-        .filter(Column.MetadataColumn.class::isInstance)
-        .forEach(column -> metadataColumns.add(column.getName()));
+    schemas.put(source, table.getResolvedSchema());
   }
 
-  /** The names of the METADATA columns of its sources. */
-  public Set<String> metadataColumns() {
-    return Collections.unmodifiableSet(metadataColumns);
+  /** The declared columns and key of each source outside MySQL. */
+  public Map<ObjectIdentifier, ResolvedSchema> schemas() {
+    return Collections.unmodifiableMap(schemas);
   }
 
   public void noteGroupOffsets() {
