@@ -158,7 +158,7 @@ class EventTimeIT {
     assertThat(TOTALS.values()).hasSize(40).containsOnly(6_000L);
   }
 
-  /** The sender catches up in one partition first, and takes half the timeout to reach the rest. */
+  /** The sender catches up in one reader's partitions, and half a timeout later in the other's. */
   @Test
   void aSenderThatPausesAndCatchesUpLosesNothing(@Partitions(4) Topic topic) {
     Duration timeout = Duration.ofSeconds(5);
@@ -166,13 +166,13 @@ class EventTimeIT {
     RunningJob job = flink.job().parallelism(2).start(sum(topic, ORDERED.withIdleness(timeout)));
     awaitIdleMillis(job, 2_000);
 
-    for (int partition = 0; partition < 4; partition++) {
+    for (int partition : List.of(0, 2, 1, 3)) {
       topic.sendTo(
           partition,
           IntStream.iterate(3_000 + partition, i -> i < 18_000, i -> i + 4)
               .mapToObj(i -> payment(i * 100L))
               .toArray(String[]::new));
-      LockSupport.parkNanos(partition == 0 ? timeout.dividedBy(2).toNanos() : 0);
+      LockSupport.parkNanos(partition == 2 ? timeout.dividedBy(2).toNanos() : 0);
     }
     Await.until("the watermark", () -> TOTALS.containsKey(28L) && DECODED.get() == 18_000);
     job.drain();
