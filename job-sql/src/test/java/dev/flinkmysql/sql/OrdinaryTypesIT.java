@@ -127,8 +127,13 @@ class OrdinaryTypesIT {
 
   @Test
   void aFractionIsNotRoundedToEqualAWideValue() {
-    assertThat(select("SELECT n * 2 = 616.3, 616.3 <> n * 2, n * 2 = 616.0, h > 1 FROM totals"))
-        .containsExactly(row(false, true, true, true));
+    assertThat(
+            select(
+                """
+                SELECT n * 2 = 616.3, 616.3 <> n * 2, n * 2 = 616.0, NULLIF(n * 2, 616.3),
+                  CASE n * 2 WHEN 616.3 THEN 'same' END, n * 2 IN (SELECT qty + 614.3 FROM t)
+                FROM totals"""))
+        .containsExactly(row(false, true, true, 616, null, false));
   }
 
   @Test

@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +34,7 @@ final class Expressions {
           Kind.VARIANCE, words("VAR_POP VAR_SAMP VARIANCE STDDEV_POP STDDEV_SAMP STDDEV"),
           Kind.CHOICE, words("COALESCE IFNULL IF"),
           Kind.EXTREME, words("GREATEST LEAST"),
+          Kind.COMPARED, words("NULLIF"),
           Kind.INTEGER, words("FLOOR CEIL CEILING"),
           Kind.BIGINT_ARGUMENT, words("TIMESTAMPADD FROM_UNIXTIME CHR BIN HEX"),
           Kind.INT_ARGUMENT,
@@ -44,13 +47,19 @@ final class Expressions {
   private static final Set<String> ANY_WIDTH =
       words(
           """
-          COUNT MIN MAX FIRST_VALUE LAST_VALUE FIRST LAST PREV CAST TRY_CAST NULLIF ABS SIGN MOD POWER
+          COUNT MIN MAX FIRST_VALUE LAST_VALUE FIRST LAST PREV CAST TRY_CAST ABS SIGN MOD POWER
           SQRT EXP LN LOG LOG2 LOG10 JSON_ARRAY JSON_OBJECT JSON_STRING EXTRACT TRIM TIMESTAMPDIFF TABLE
           DESCRIPTOR USING KEY CUBE ROLLUP SETS GROUPING MATCH_RECOGNIZE TUMBLE HOP SESSION CUMULATE""");
 
   /** The same holds for only the first argument of these. */
   private static final Set<String> FIRST_OF_ANY_WIDTH =
       words("ROUND TRUNCATE LAG LEAD IF TIMESTAMPADD TO_TIMESTAMP_LTZ");
+
+  /** These match the tokens around an operand, which stands as an underscore. */
+  private static final Pattern COMPARISON = Pattern.compile("[=<>] _|_ [=<>]");
+
+  private static final Pattern EQUALITY =
+      Pattern.compile("([^<>] =|< >|CASE) _|_ (= [^>]|< >|(NOT )?IN \\( SELECT)");
 
   /** What is plain from the text alone. A literal here is any literal but an integer. */
   private enum Shape {
@@ -103,11 +112,10 @@ final class Expressions {
       } else if (startsOperand()) {
         Operand operand = chain(true);
         found.add(operand);
+        String around = text(operand.from() - 2, 2) + " _ " + text(at, 4);
         // A lookup's key must have the type of the table's column.
-        if (inLookup && (isAt(operand.from() - 1, "=", "<", ">") || is("=", "<", ">"))) {
-          narrow(operand, Kind.ARGUMENT);
-        } else if (isEquality(operand.from() - 1) || isEquality(at)) {
-          narrow(operand, Kind.COMPARED);
+        if ((inLookup ? COMPARISON : EQUALITY).matcher(around).find()) {
+          narrow(operand, inLookup ? Kind.ARGUMENT : Kind.COMPARED);
         }
       } else {
         at++;
@@ -311,7 +319,7 @@ final class Expressions {
   }
 
   private void narrow(Operand value, Kind kind) {
-    if (value.varies() && value.shape() == Shape.UNKNOWN) {
+    if (value.varies()) {
       add(kind, "", span(value), List.of(span(value)));
     }
   }
@@ -341,13 +349,11 @@ final class Expressions {
     return tokens.get(at - 1).end();
   }
 
-  /** Each character of {@code <>} and {@code !=} is a token of its own. */
-  private boolean isEquality(int index) {
-    return isAt(index, "=")
-        ? !isAt(index - 1, "<", ">") && !isAt(index + 1, ">")
-        : isAt(index, "!")
-            || (isAt(index, "<") && isAt(index + 1, ">"))
-            || (isAt(index, ">") && isAt(index - 1, "<"));
+  /** That many tokens in upper case. A name or a literal is a question mark. */
+  private String text(int from, int count) {
+    return tokens.subList(Math.max(0, from), Math.min(from + count, tokens.size())).stream()
+        .map(t -> t.text().matches("[A-Za-z(=<>]+") ? t.text().toUpperCase(Locale.ROOT) : "?")
+        .collect(Collectors.joining(" "));
   }
 
   private boolean isLiteral(int index) {

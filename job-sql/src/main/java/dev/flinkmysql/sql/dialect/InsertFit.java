@@ -28,14 +28,19 @@ final class InsertFit {
 
   /** Returns the query as it is unless it belongs to an INSERT with a value that needs fitting. */
   static String fit(Fragment fragment, String query, boolean widened, TableEnvironment tables) {
-    List<@Nullable LogicalType> targets =
+    List<@Nullable LogicalType> all =
         InsertClause.of(fragment.head()).map(insert -> targets(insert, tables)).orElse(List.of());
     List<LogicalType> results =
-        targets.isEmpty() ? List.of() : fragment.validate(query, tables).orElse(List.of());
-    if (targets.size() != results.size()
-        || !(widened || results.stream().anyMatch(type -> type.is(LogicalTypeRoot.BOOLEAN)))) {
+        all.isEmpty() ? List.of() : fragment.validate(query, tables).orElse(List.of());
+    if (all.size() != results.size()) {
       return query;
     }
+    // The numbers of a query that was not widened go where they go in plain Flink.
+    List<@Nullable LogicalType> targets =
+        IntStream.range(0, all.size())
+            .<@Nullable LogicalType>mapToObj(
+                i -> widened || results.get(i).is(LogicalTypeRoot.BOOLEAN) ? all.get(i) : null)
+            .toList();
     List<String> names = IntStream.range(0, results.size()).mapToObj(i -> "c" + i).toList();
     List<String> fitted =
         IntStream.range(0, results.size())

@@ -12,6 +12,7 @@ import static org.apache.flink.table.types.logical.LogicalTypeRoot.DOUBLE;
 import dev.flinkmysql.sql.script.Token;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -43,9 +44,7 @@ record NumericExpression(Kind kind, String name, Span span, List<Span> parts, in
     SCALED,
     /** CASE, COALESCE and the like, whose scale also follows from the widths of their values. */
     CHOICE,
-    /**
-     * GREATEST or LEAST, a choice in which Flink fails if it must convert a DECIMAL that is NULL.
-     */
+    /** GREATEST or LEAST, in which Flink fails if it must convert a DECIMAL that is NULL. */
     EXTREME,
     /** A value that returns to its ordinary type. */
     ARGUMENT,
@@ -54,12 +53,12 @@ record NumericExpression(Kind kind, String name, Span span, List<Span> parts, in
     BIGINT_ARGUMENT,
     /** A value that may be any integer but no DECIMAL, such as the factor of an interval. */
     INTEGER,
-    /** A side of = or of its opposite. If it has 38 digits, Flink rounds the other to its scale. */
+    /** One side of an equality. If it has 38 digits, Flink rounds the other side to its scale. */
     COMPARED;
 
     /** The other kinds change only because something else has been widened. */
     boolean widens() {
-      return compareTo(VARIANCE) <= 0;
+      return Set.of(ARITHMETIC, SUM, DIVIDED_SUM, AVG, VARIANCE).contains(this);
     }
   }
 

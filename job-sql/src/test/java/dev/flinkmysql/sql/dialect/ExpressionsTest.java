@@ -26,6 +26,14 @@ class ExpressionsTest {
         .isEmpty();
   }
 
+  @Test
+  void findsTheValuesThatMayHaveToReturnToTheirTypes() {
+    assertThat(
+            found(
+                "SELECT f(a, 1), x[b], ABS(c), ROUND(d, e) FROM t AS v (g) WHERE h <> i AND j >= k"))
+        .containsExactly("a", "b", "e", "h", "i");
+  }
+
   /** The rewrite cuts the text at the found, also in a statement that Flink is about to reject. */
   @Property(seed = "13", tries = 2000)
   void sitesOfAnyTextNestOrFollowEachOther(@ForAll("statements") String sql) {
@@ -47,7 +55,7 @@ class ExpressionsTest {
   @Provide
   Arbitrary<String> statements() {
     return Arbitraries.of(
-            "SELECT a b 1 2.5 'x' + - * / ( ( ) ) [ ] . , SUM AVG LEFT CASE END INTERVAL OVER FILTER"
+            "SELECT a b 1 2.5 'x' + - * / ( ( ) ) [ ] . , SUM AVG LEFT CASE END INTERVAL OVER FILTER THEN = IF"
                 .split(" "))
         .list()
         .ofMaxSize(25)
