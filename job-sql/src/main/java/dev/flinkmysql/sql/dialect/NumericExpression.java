@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 import static org.apache.flink.table.types.logical.LogicalTypeFamily.APPROXIMATE_NUMERIC;
 import static org.apache.flink.table.types.logical.LogicalTypeFamily.EXACT_NUMERIC;
 import static org.apache.flink.table.types.logical.LogicalTypeFamily.INTEGER_NUMERIC;
-import static org.apache.flink.table.types.logical.LogicalTypeFamily.NUMERIC;
 import static org.apache.flink.table.types.logical.LogicalTypeRoot.BIGINT;
 import static org.apache.flink.table.types.logical.LogicalTypeRoot.DECIMAL;
 import static org.apache.flink.table.types.logical.LogicalTypeRoot.DOUBLE;
@@ -103,7 +102,12 @@ record NumericExpression(Kind kind, String name, Span span, List<Span> parts, in
       case AVG -> integer ? AVERAGE : null;
       case VARIANCE -> given.is(EXACT_NUMERIC) ? new DoubleType() : null;
       case SCALED, CHOICE -> rescaled;
-      case EXTREME -> rescaled == null && !integer && given.is(NUMERIC) ? given : rescaled;
+      case EXTREME -> {
+        // One DECIMAL among literals, with its ordinary type, runs as it does in plain Flink.
+        boolean asPlain = parts.size() == 3 && given.copy(true).equals(ordinary);
+        boolean converts = given.is(DOUBLE) || (given.is(DECIMAL) && !asPlain);
+        yield rescaled == null && converts ? given : rescaled;
+      }
       case ARGUMENT -> wasInteger && !given.is(ordinary.getTypeRoot()) ? ordinary : null;
       case INT_ARGUMENT -> given.isAnyOf(BIGINT, DECIMAL, DOUBLE) ? new IntType() : null;
       case BIGINT_ARGUMENT -> given.isAnyOf(DECIMAL, DOUBLE) ? LONG : null;
