@@ -11,7 +11,7 @@ import java.util.stream.Stream;
  */
 final class GeneratedExpressions {
   /** The type in plain Flink, from narrow to wide. A fraction is a DECIMAL, FLOAT or DOUBLE. */
-  enum Type {
+  enum Width {
     TINYINT(Byte.MAX_VALUE),
     SMALLINT(Short.MAX_VALUE),
     INT(Integer.MAX_VALUE),
@@ -20,12 +20,12 @@ final class GeneratedExpressions {
 
     private final double limit;
 
-    Type(double limit) {
+    Width(double limit) {
       this.limit = limit;
     }
   }
 
-  record Value(String sql, Type type, double bound) {
+  record Value(String sql, Width type, double bound) {
     Value named(String name) {
       return new Value(name, type, bound);
     }
@@ -101,11 +101,11 @@ final class GeneratedExpressions {
   }
 
   Value number(int depth) {
-    return first(() -> candidate(depth), Type.FRACTION);
+    return first(() -> candidate(depth), Width.FRACTION);
   }
 
   Value integer(int depth) {
-    return first(() -> candidate(depth), Type.BIGINT);
+    return first(() -> candidate(depth), Width.BIGINT);
   }
 
   /** An aggregate over at most that many rows. */
@@ -114,12 +114,12 @@ final class GeneratedExpressions {
         () -> {
           Value of = number(random.nextInt(2));
           return switch (random.nextInt(8)) {
-            case 0 -> new Value("COUNT(" + of.sql() + ")", Type.BIGINT, rows);
+            case 0 -> new Value("COUNT(" + of.sql() + ")", Width.BIGINT, rows);
             case 1, 2 -> of.named(pick(List.of("MIN(", "MAX(")) + of.sql() + ")");
             default -> new Value("SUM(" + of.sql() + ")", of.type(), of.bound() * rows);
           };
         },
-        Type.FRACTION);
+        Width.FRACTION);
   }
 
   <T> T pick(List<T> choices) {
@@ -128,12 +128,12 @@ final class GeneratedExpressions {
 
   private String small() {
     Value value = integer(1);
-    return value.type() == Type.BIGINT
+    return value.type() == Width.BIGINT
         ? "CAST(ABS(%s) %% 5 AS INT) + 1".formatted(value.sql())
         : "ABS(%s) %% 5 + 1".formatted(value.sql());
   }
 
-  private static Value first(Supplier<Value> candidates, Type widest) {
+  private static Value first(Supplier<Value> candidates, Width widest) {
     return Stream.generate(candidates)
         .filter(value -> value.type().compareTo(widest) <= 0 && value.bound() <= value.type().limit)
         .findFirst()
@@ -146,16 +146,16 @@ final class GeneratedExpressions {
     }
     Value a = number(random.nextInt(depth));
     Value b = random.nextInt(4) == 0 ? literal() : number(random.nextInt(depth));
-    Type type = max(a.type(), b.type());
+    Width type = max(a.type(), b.type());
     double larger = Math.max(a.bound(), b.bound());
     return switch (random.nextInt(12)) {
       case 0, 1, 2 -> join(List.of("(%s + %s)", "(%s - %s)"), a, b, type, a.bound() + b.bound());
       case 3, 4, 5 -> join(List.of("(%s * %s)"), a, b, type, a.bound() * b.bound());
       // A divisor below one would make the quotient larger than its bound.
-      case 6, 7 -> join(List.of("(%s / (ABS(%s) + 1))"), a, b, max(type, Type.INT), a.bound() + 1);
+      case 6, 7 -> join(List.of("(%s / (ABS(%s) + 1))"), a, b, max(type, Width.INT), a.bound() + 1);
       case 8 -> {
         Value whole = integer(depth - 1);
-        yield join(List.of("(%s %% 7)", "MOD(%s, 1000)"), whole, b, Type.INT, 1000);
+        yield join(List.of("(%s %% 7)", "MOD(%s, 1000)"), whole, b, Width.INT, 1000);
       }
       case 9 ->
           join(
@@ -180,21 +180,21 @@ final class GeneratedExpressions {
     };
   }
 
-  private static Type max(Type a, Type b) {
+  private static Width max(Width a, Width b) {
     return a.compareTo(b) > 0 ? a : b;
   }
 
   private Value literal() {
     return pick(
         List.of(
-            new Value("3", Type.INT, 3),
-            new Value("60", Type.INT, 60),
-            new Value("5000000000", Type.BIGINT, 5e9),
-            new Value("1.5", Type.FRACTION, 2),
-            new Value("0.0000000001", Type.FRACTION, 1)));
+            new Value("3", Width.INT, 3),
+            new Value("60", Width.INT, 60),
+            new Value("5000000000", Width.BIGINT, 5e9),
+            new Value("1.5", Width.FRACTION, 2),
+            new Value("0.0000000001", Width.FRACTION, 1)));
   }
 
-  private Value join(List<String> forms, Value a, Value b, Type type, double bound) {
+  private Value join(List<String> forms, Value a, Value b, Width type, double bound) {
     return new Value(pick(forms).formatted(a.sql(), b.sql()), type, bound);
   }
 }

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.Refusal;
-import dev.flinkmysql.sql.GeneratedExpressions.Type;
 import dev.flinkmysql.sql.GeneratedExpressions.Value;
+import dev.flinkmysql.sql.GeneratedExpressions.Width;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -41,18 +41,18 @@ class PlainFlinkIT {
       rate DECIMAL(18, 8), fx DECIMAL(20, 10), single FLOAT, twice DOUBLE""";
   private static final List<Value> LEAVES =
       List.of(
-          new Value("tiny", Type.TINYINT, 5),
-          new Value("small", Type.SMALLINT, 60),
-          new Value("i", Type.INT, 9),
-          new Value("i", Type.INT, 9),
-          new Value("j", Type.INT, 1000),
-          new Value("big", Type.BIGINT, 100_000),
-          new Value("big", Type.BIGINT, 100_000),
-          new Value("price", Type.FRACTION, 100),
-          new Value("rate", Type.FRACTION, 1),
-          new Value("fx", Type.FRACTION, 1),
-          new Value("single", Type.FRACTION, 10),
-          new Value("twice", Type.FRACTION, 10));
+          new Value("tiny", Width.TINYINT, 5),
+          new Value("small", Width.SMALLINT, 60),
+          new Value("i", Width.INT, 9),
+          new Value("i", Width.INT, 9),
+          new Value("j", Width.INT, 1000),
+          new Value("big", Width.BIGINT, 100_000),
+          new Value("big", Width.BIGINT, 100_000),
+          new Value("price", Width.FRACTION, 100),
+          new Value("rate", Width.FRACTION, 1),
+          new Value("fx", Width.FRACTION, 1),
+          new Value("single", Width.FRACTION, 10),
+          new Value("twice", Width.FRACTION, 10));
 
   /**
    * Where the expressions stand.
@@ -102,7 +102,7 @@ class PlainFlinkIT {
     // At least one column is an integer, so that the generator can always make one.
     List<Value> inner =
         Stream.concat(
-                Stream.of(totals ? new Value("SUM(big)", Type.BIGINT, 1e6) : rows.integer(1)),
+                Stream.of(totals ? new Value("SUM(big)", Width.BIGINT, 1e6) : rows.integer(1)),
                 Stream.generate(() -> totals ? groups.number(random.nextInt(2)) : rows.number(2)))
             .limit(8)
             .toList();
