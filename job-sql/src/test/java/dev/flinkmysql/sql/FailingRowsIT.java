@@ -96,6 +96,26 @@ public class FailingRowsIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aGuardedExpressionKeepsTheTotalsOnRequest() {
+    RunningJob job = clicks.start(totalOf("CAST(n AS INT)")).job();
+    clicks.commit(job, GOOD);
+    String state = OneTopic.from(job.stopWithSavepoint());
+    String guarded = totalOf("TRY_CAST(n AS INT)");
+    assertThat(catchThrowable(() -> clicks.start(guarded, state)))
+        .hasMessageContaining("--accept-edit");
+    String otherTypes =
+        "INSERT INTO totals SELECT site, CHAR_LENGTH(MAX(n)) FROM src GROUP BY site";
+    assertThat(stopOf(clicks.start(otherTypes, state, "--accept-edit"))).contains("other types");
+
+    job = clicks.start(guarded, state, "--accept-edit").job();
+    clicks.commit(job, "{'site': 'a', 'n': 'x'}", GOOD);
+    clicks.commit(clicks.start(guarded, OneTopic.from(job.stopWithSavepoint())).job(), GOOD);
+
+    assertThat(db.table("totals")).hasRows(row("a", 3));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void aNullGroupKeyNamesItsRow() {
     assertThat(stopsAndGoesOn(totalOf("CAST(n AS INT)"), "{'n': '7'}"))
         .contains("test.sql:2: ", "\"site\":null", "NOT NULL");

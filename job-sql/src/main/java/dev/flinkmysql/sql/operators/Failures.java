@@ -33,6 +33,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.utils.TypeConversions;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.StateMigrationException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -207,13 +208,16 @@ public final class Failures implements Serializable {
   }
 
   private String wayOn(Exception failure) {
+    if (ExceptionUtils.findThrowable(failure, StateMigrationException.class).isPresent()) {
+      return "The saved state has other types. Undo the edit, or pass --fresh.";
+    }
     if (policy.letters() == null) {
-      return "Guard the expression, for example with TRY_CAST or COALESCE.";
+      return "Guard the expression, for example with TRY_CAST. A stream with totals then needs --accept-edit once.";
     }
     return canSkip
         ? "To go on with the saved state, add --skip-failing %s. Each row that fails in this way then becomes a dead letter."
             .formatted(id(failure))
-        : "Correct the function that fails, and run the same command. Or guard the expression, and pass --fresh.";
+        : "Correct the function that fails, and run the same command. Or guard the expression, and pass --accept-edit once.";
   }
 
   /** It stays the same from run to run, and for every row that fails here with this exception. */

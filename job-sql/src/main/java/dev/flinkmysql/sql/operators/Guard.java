@@ -46,7 +46,11 @@ final class Guard extends Wrapper {
 
   @Override
   public void open() throws Exception {
-    super.open();
+    try {
+      super.open();
+    } catch (Exception e) {
+      throw failures.stopOrRestart(e, 0, null);
+    }
     if (stock instanceof AbstractStreamingJoinOperator) {
       Object withNullChecks = PrivateField.of(stock, "joinCondition");
       JoinCondition planned = (JoinCondition) PrivateField.of(withNullChecks, "wrappedFunction");

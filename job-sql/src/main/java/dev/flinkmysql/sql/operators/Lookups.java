@@ -80,7 +80,7 @@ record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLiv
     KeySelector<RowData, Integer> subtask = keyed ? LookupMemory::hashOfIdentity : answer -> 0;
     return lookup.append(
         SimpleOperatorFactory.of(memory),
-        Mending.MEMORY,
+        Mending.MEMORY + "[" + lookup.node().getId() + "]",
         Mending.MEMORY + "(" + identifiedBy + ")",
         LookupMemory.answerType(joined),
         subtask);

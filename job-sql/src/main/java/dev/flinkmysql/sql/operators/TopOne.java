@@ -64,7 +64,7 @@ public final class TopOne {
     @SuppressWarnings("unchecked")
     public <T> T get(ConfigOption<T> option) {
       return option.equals(TABLE_EXEC_MINIBATCH_ENABLED) && isTheQuestion()
-          ? (T) Boolean.TRUE
+          ? (T) (Object) true
           : super.get(option);
     }
 

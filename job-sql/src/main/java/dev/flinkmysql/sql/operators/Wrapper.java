@@ -260,6 +260,8 @@ abstract class Wrapper
 
     @Override
     public Class<Wrapper> getStreamOperatorClass(ClassLoader loader) {
+      // This compiles generated code, so that a fault in it shows before the job starts.
+      planned.getStreamOperatorClass(loader);
       return Wrapper.class;
     }
 

@@ -100,7 +100,7 @@ record FormatOneState(String path, List<OperatorState> unclaimed) {
     return operatorName.startsWith("Source: ") ? "source" : OperatorIds.stable(operatorName);
   }
 
-  private static int serialNumber(OperatorState state) {
+  static int serialNumber(OperatorState state) {
     Matcher number = SERIAL_NUMBER.matcher(SavedState.name(state));
     return number.find() ? Integer.parseInt(number.group(1)) : 0;
   }

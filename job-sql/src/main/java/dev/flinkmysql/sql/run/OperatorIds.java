@@ -83,6 +83,11 @@ final class OperatorIds {
     return id.split(" / ", 2)[0];
   }
 
+  /** The part of an id that names its INSERT and its kind of operator, such as GroupAggregate. */
+  static String kindOf(String id) {
+    return id.replaceFirst(" \\S+ \\d+$", "");
+  }
+
   /**
    * An operator's name or description, without all that may change: GroupAggregate[16] loses 16.
    */

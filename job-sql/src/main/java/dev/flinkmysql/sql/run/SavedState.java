@@ -4,12 +4,12 @@ import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.sql.operators.KeptWatermark;
 import dev.flinkmysql.sql.operators.Mending;
-import dev.flinkmysql.sql.operators.TopOne;
 import dev.flinkmysql.sql.script.Statement;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -33,18 +33,20 @@ final class SavedState {
       "pass --fresh, which reads the source anew and keeps the rows that are there.";
 
   private final String path;
+  private final boolean acceptsEdit;
   private final List<OperatorState> saved;
   private final List<OperatorState> unclaimed;
   private final Set<String> insertsKept = new HashSet<>();
 
-  private SavedState(String path, Collection<OperatorState> saved) {
+  private SavedState(String path, boolean acceptsEdit, Collection<OperatorState> saved) {
+    this.acceptsEdit = acceptsEdit;
     this.path = path;
     this.saved = List.copyOf(saved);
     this.unclaimed = new ArrayList<>(saved);
   }
 
   /** Returns nothing if only the cluster can read the path. Flink then makes its own checks. */
-  static Optional<SavedState> read(String path, boolean embedded) {
+  static Optional<SavedState> read(String path, boolean embedded, boolean acceptsEdit) {
     try {
       CompletedCheckpointStorageLocation location =
           AbstractFsCheckpointStorageAccess.resolveCheckpointPointer(path);
@@ -54,6 +56,7 @@ final class SavedState {
         return Optional.of(
             new SavedState(
                 path,
+                acceptsEdit,
                 Checkpoints.loadCheckpointMetadata(in, loader, location.getExternalPointer())
                     .getOperatorStates()));
       }
@@ -84,19 +87,51 @@ final class SavedState {
       return false;
     }
     insertsKept.add(name);
-    for (StreamNode node : operators) {
-      if (OperatorIds.needsState(node) && !ids.contains(node.getTransformationUID())) {
-        throw insert.refusal(
-            """
-            This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
-            Undo the change, or %s
-            If nothing has changed, and it has a ROW_NUMBER() = 1, an earlier version has planned it wrongly. Empty its target before --fresh,
-            or go on with its wrong rows after SET '%s' = 'false';"""
-                .formatted(
-                    OperatorIds.stable(node.getOperatorName()), FRESH, TopOne.CORRECT.key()));
-      }
-      unclaimed.removeIf(state -> id(state).equals(node.getTransformationUID()));
+    List<StreamNode> missing = take(operators).stream().filter(OperatorIds::needsState).toList();
+    if (!missing.isEmpty()) {
+      throw insert.refusal(
+          """
+          This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
+          Undo the change, or %s
+          If it has the same steps as before, and the old results may stay as they are, pass --accept-edit once.
+          After an upgrade, see CHANGELOG.md for the queries that earlier versions planned wrongly."""
+              .formatted(OperatorIds.stable(missing.get(0).getOperatorName()), FRESH));
     }
+    return true;
+  }
+
+  /** Claims the state of these operators of one INSERT, and returns those that have none. */
+  private List<StreamNode> take(List<StreamNode> operators) {
+    List<StreamNode> missing = new ArrayList<>(operators);
+    missing.removeIf(node -> unclaimed.removeIf(s -> id(s).equals(node.getTransformationUID())));
+    if (acceptsEdit) {
+      missing.stream()
+          .filter(OperatorIds::isKeyed)
+          .collect(Collectors.groupingBy(node -> OperatorIds.kindOf(node.getTransformationUID())))
+          .forEach(
+              (kind, nodes) -> {
+                if (inherit(kind, nodes)) {
+                  missing.removeAll(nodes);
+                }
+              });
+    }
+    return missing;
+  }
+
+  /** The n-th operator of a kind takes the state of the n-th, if there are as many as before. */
+  private boolean inherit(String kind, List<StreamNode> nodes) {
+    List<OperatorState> states =
+        unclaimed.stream()
+            .filter(state -> OperatorIds.kindOf(id(state)).equals(kind))
+            .sorted(Comparator.comparing(FormatOneState::serialNumber))
+            .toList();
+    if (states.size() != nodes.size()) {
+      return false;
+    }
+    for (int i = 0; i < nodes.size(); i++) {
+      nodes.get(i).setUserHash(states.get(i).getOperatorID().toHexString());
+    }
+    unclaimed.removeAll(states);
     return true;
   }
 
@@ -105,17 +140,15 @@ final class SavedState {
    * if the state was computed without one of these changes.
    */
   boolean claimChanges(Mending.Changes changes) {
-    int before = unclaimed.size();
-    for (StreamNode memory : changes.memories()) {
-      unclaimed.removeIf(state -> id(state).equals(memory.getTransformationUID()));
-    }
-    return before - unclaimed.size() == changes.memories().size()
-        && changes.joins().stream().allMatch(this::isMarked);
+    return take(changes.memories()).isEmpty() && changes.joins().stream().allMatch(this::isMarked);
   }
 
   private boolean isMarked(StreamNode join) {
     return saved.stream()
-        .filter(state -> id(state).equals(join.getTransformationUID()))
+        .filter(
+            state ->
+                id(state).equals(join.getTransformationUID())
+                    || state.getOperatorID().toHexString().equals(join.getUserHash()))
         .flatMap(state -> state.getStates().stream())
         .flatMap(subtask -> subtask.getManagedOperatorState().stream())
         .anyMatch(lists -> lists.getStateNameToPartitionOffsets().containsKey(Mending.JOIN_MARK));

@@ -66,7 +66,7 @@ public final class ScriptRunner implements AutoCloseable {
     this.forStreams = forStreams;
     this.functions = functions;
     this.out = out;
-    stream = new StreamJob(this::explain, SqlOptions.skippedFailures(options));
+    stream = new StreamJob(this::explain, options);
     mysql = options.find(MySqlOptions.URL).map(url -> MySql.from(options)).orElse(null);
     if (mysql != null) {
       mysql.check(connection -> true);

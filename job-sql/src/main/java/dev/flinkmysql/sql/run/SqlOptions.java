@@ -53,6 +53,13 @@ public final class SqlOptions {
           .withDescription(
               "Forgets how far earlier runs got, and starts over. Their rows stay in the targets.");
 
+  static final ConfigOption<Boolean> ACCEPT_EDIT =
+      ConfigOptions.key("accept-edit")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription(
+              "Lets an edited stream go on with the totals, windows and joins that its old query has computed. Pass it once.");
+
   static final ConfigOption<String> SKIP_FAILING =
       ConfigOptions.key("skip-failing")
           .stringType()
@@ -82,6 +89,7 @@ public final class SqlOptions {
           ROUNDS,
           FRESH,
           ACCEPT_DUPLICATES,
+          ACCEPT_EDIT,
           SKIP_FAILING,
           MySqlOptions.URL,
           MySqlOptions.USERNAME,

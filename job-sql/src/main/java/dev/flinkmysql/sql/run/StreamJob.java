@@ -3,6 +3,7 @@ package dev.flinkmysql.sql.run;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.ConvertingRocksDb;
 import dev.flinkmysql.common.launch.ProgressReporter;
 import dev.flinkmysql.common.launch.StateDirectory;
@@ -71,7 +72,7 @@ final class StreamJob implements AutoCloseable {
   }
 
   private final BiFunction<Statement, Throwable, String> explain;
-  private final Set<String> skippedFailures;
+  private final Options options;
   private final List<Insert> inserts = new ArrayList<>();
   private final Set<String> jars = new LinkedHashSet<>();
   private List<Transformation<?>> collected = List.of();
@@ -83,9 +84,9 @@ final class StreamJob implements AutoCloseable {
   private @Nullable JobClient client;
   private @Nullable StopOnSignal stopOnSignal;
 
-  StreamJob(BiFunction<Statement, Throwable, String> explain, Set<String> skippedFailures) {
+  StreamJob(BiFunction<Statement, Throwable, String> explain, Options options) {
     this.explain = explain;
-    this.skippedFailures = skippedFailures;
+    this.options = options;
   }
 
   boolean isEmpty() {
@@ -124,7 +125,7 @@ final class StreamJob implements AutoCloseable {
     Failures.Policy failures =
         new Failures.Policy(
             step.statement().place(),
-            skippedFailures,
+            SqlOptions.skippedFailures(options),
             home == null
                 ? null
                 : DeadLetterWriter.onDemand(
@@ -192,7 +193,10 @@ final class StreamJob implements AutoCloseable {
     }
     Optional<String> path = fresh ? Optional.empty() : journal.stateToRestore(savepoint);
     Optional<SavedState> saved =
-        path.flatMap(p -> SavedState.read(p, journal.stateDirectory().isPresent()));
+        path.flatMap(
+            p ->
+                SavedState.read(
+                    p, journal.stateDirectory().isPresent(), options.get(SqlOptions.ACCEPT_EDIT)));
     boolean mayDropState = config.get(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE);
     path.ifPresent(p -> config.set(StateRecoveryOptions.SAVEPOINT_PATH, p));
     if (saved.isPresent()) {
