@@ -54,6 +54,7 @@ GRANT SELECT ON student2 TO job_sql;
 GRANT SELECT, INSERT, UPDATE ON my_sink TO job_sql;
 GRANT SELECT, INSERT, UPDATE ON student_total TO job_sql;
 GRANT SELECT, INSERT, UPDATE ON clicks_per_minute TO job_sql;
+GRANT SELECT, INSERT ON late_clicks TO job_sql;
 GRANT CREATE, SELECT, INSERT ON dead_letters TO job_sql;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_markers TO job_sql;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON sink_staging TO job_sql;

@@ -13,8 +13,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * {@code bin/bench sql [ROWS [decode|copy|json|stream|report|backlog|rounds|keys]...]}: scripts,
- * from DDL to last row.
+ * {@code bin/bench sql [ROWS [decode|copy|json|stream|changes|report|backlog|rounds|keys]...]}:
+ * scripts, from DDL to last row.
  */
 public final class Bench {
   private static final String COPY = "INSERT INTO dst SELECT * FROM src";
@@ -42,9 +42,11 @@ public final class Bench {
             case "decode" -> DecodingBench.run(rows);
             case "copy" -> sixColumns(flink, db, rows);
             case "json" -> documents(flink, db, rows / 2);
-            case "stream" -> new StreamBench(flink, db, rows).besideStock();
+            case "stream" -> new StreamBench(flink, db, rows, /* changelog= */ false).besideStock();
+            case "changes" -> new StreamBench(flink, db, rows, /* changelog= */ true).besideStock();
             case "report" -> report(flink, db);
-            case "backlog" -> new StreamBench(flink, db, rows).inASmallHeap();
+            case "backlog" ->
+                new StreamBench(flink, db, rows, /* changelog= */ false).inASmallHeap();
             case "rounds" -> RoundsBench.run(db, Math.min(200, rows));
             case "writes" -> WritesBench.run(db, rows);
             case "keys" -> new KeysBench(db, rows).run();

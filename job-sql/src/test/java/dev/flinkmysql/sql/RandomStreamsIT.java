@@ -107,8 +107,12 @@ class RandomStreamsIT {
 
   private static void awaitCommit(
       List<RandomQuery> queries, RandomChanges changes, RunningJob job) {
+    job.awaitRunning();
     for (RandomQuery query : queries) {
       for (String table : query.tables()) {
+        if (!hasSource(query.nameOf(table))) {
+          continue;
+        }
         String group = Subscription.groupFor("sql " + query.nameOf(table));
         Await.until(
             "a checkpoint after the last change, in " + query,
@@ -117,6 +121,12 @@ class RandomStreamsIT {
     }
     // The sinks commit that checkpoint before they take part in one that starts now.
     job.checkpoint();
+  }
+
+  /** The planner drops a table that cannot change the result. A task's thread has its name. */
+  private static boolean hasSource(String table) {
+    return Thread.getAllStackTraces().keySet().stream()
+        .anyMatch(thread -> thread.getName().contains("Source: " + table + "["));
   }
 
   private static void compare(List<RandomQuery> queries, Database db, String when) {

@@ -15,7 +15,7 @@ import java.time.Duration;
 import java.util.function.Supplier;
 
 /** A backlog of clicks from Kafka, each joined to its user by name, into MySQL. */
-record StreamBench(Flink flink, Database db, int clicks) {
+record StreamBench(Flink flink, Database db, int clicks, boolean changelog) {
   private static final Duration PATIENCE = Duration.ofMinutes(10);
   private static final String INTERVAL = "execution.checkpointing.interval";
 
@@ -32,7 +32,8 @@ record StreamBench(Flink flink, Database db, int clicks) {
   void besideStock() {
     try (Topic topic = prepare(20)) {
       new Benchmark(
-              "Kafka, a lookup by text key among %s users, MySQL, parallelism 2".formatted(users()),
+              "%s, a lookup by text key among %s users, MySQL, parallelism 2"
+                  .formatted(changelog ? "Change events" : "Kafka", users()),
               clicks)
           .rounds(2, 5)
           .reset(this::reset)
@@ -84,23 +85,25 @@ record StreamBench(Flink flink, Database db, int clicks) {
         "CREATE TABLE wide (id BIGINT PRIMARY KEY, name VARCHAR(40), page TEXT, city VARCHAR(40), age INT)");
     Topic topic = Topic.create(2);
     String page = "/".repeat(pageLength);
-    topic.send(
-        clicks,
-        n ->
-            "{\"id\": %s, \"name\": \"user %s\", \"page\": \"%s\"}"
-                .formatted(n, 1 + n * 7919L % users(), page));
+    String row = "{\"id\": %s, \"name\": \"user %s\", \"page\": \"%s\"}";
+    String message = changelog ? "{\"op\": \"c\", \"after\": " + row + "}" : row;
+    topic.send(clicks, n -> message.formatted(n, 1 + n * 7919L % users(), page));
     return topic;
   }
 
-  private static String source(Topic topic) {
+  private String source(Topic topic) {
     return """
-        CREATE TEMPORARY TABLE clicks (id BIGINT, name STRING, page STRING, t AS PROCTIME())
+        CREATE TEMPORARY TABLE clicks (id BIGINT %s, name STRING, page STRING, t AS PROCTIME())
         WITH ('connector' = 'kafka', 'topic' = '%s', 'properties.bootstrap.servers' = '%s',
-          'scan.startup.mode' = 'earliest-offset', 'format' = 'json')"""
-        .formatted(topic.name(), topic.server().bootstrapServers());
+          'scan.startup.mode' = 'earliest-offset', 'format' = '%s')"""
+        .formatted(
+            changelog ? "PRIMARY KEY NOT ENFORCED" : "",
+            topic.name(),
+            topic.server().bootstrapServers(),
+            changelog ? "debezium-json" : "json");
   }
 
-  private static Path script(Topic topic) {
+  private Path script(Topic topic) {
     return Scripts.file(
         "SET '%s' = '1 s'; USE CATALOG mysql; %s; %s"
             .formatted(INTERVAL, source(topic), ENRICH.formatted("")));

@@ -57,7 +57,7 @@ record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLiv
     boolean keyed = hasKey(lookup);
     Operator first = keyed ? lookup : firstAfterOrigin(lookup);
     RowOrigin.Identity identity =
-        keyed ? new RowOrigin.Identity(input, key(lookup)) : identityAt(first);
+        keyed ? new RowOrigin.Identity(input, key(lookup)) : identityOfRows(first.inputs().get(0));
     boolean inherited = !keyed && first.isChained() && first.inputs().get(0).is(Mending.MEMORY);
     if (!inherited && !first.equals(lookup)) {
       first.wrap(operator -> new RowOrigin.Identifying(operator, identity));
@@ -69,8 +69,6 @@ record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLiv
         !inherited && first.equals(lookup)
             ? identity::of
             : row -> RowOrigin.ofThisThread().identity);
-    // It goes into the memory's id, so that an edit which changes the identities is refused.
-    String identifiedBy = identity.toString();
 
     RowType joined = lookup.outputType();
     int[] lookedUp = IntStream.range(input.getFieldCount(), joined.getFieldCount()).toArray();
@@ -80,8 +78,8 @@ record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLiv
     KeySelector<RowData, Integer> subtask = keyed ? LookupMemory::hashOfIdentity : answer -> 0;
     return lookup.append(
         SimpleOperatorFactory.of(memory),
-        Mending.MEMORY + "[" + lookup.node().getId() + "]",
-        Mending.MEMORY + "(" + identifiedBy + ")",
+        Mending.MEMORY,
+        identity.toString(),
         LookupMemory.answerType(joined),
         subtask);
   }
@@ -104,8 +102,7 @@ record Lookups(Map<ObjectIdentifier, ResolvedSchema> sources, Duration timeToLiv
   }
 
   /** A table's row is known by its key, or else by all columns but those of its METADATA. */
-  private RowOrigin.Identity identityAt(Operator first) {
-    Operator origin = first.inputs().get(0);
+  RowOrigin.Identity identityOfRows(Operator origin) {
     RowType whole = origin.outputType();
     List<String> columns = whole.getFieldNames();
     List<String> identifying =

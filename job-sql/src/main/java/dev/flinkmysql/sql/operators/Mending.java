@@ -4,6 +4,7 @@ import static org.apache.flink.table.api.config.ExecutionConfigOptions.IDLE_STAT
 import static org.apache.flink.table.api.config.OptimizerConfigOptions.TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY;
 
 import dev.flinkmysql.common.Refusal;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -80,17 +81,25 @@ public record Mending(
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
     Changes changes = new Changes(new ArrayList<>(), new ArrayList<>());
+    Duration timeToLive = settings.get(IDLE_STATE_RETENTION);
+    Lookups lookups = new Lookups(sources, timeToLive);
+    UpdateBefore updateBefore =
+        new UpdateBefore(
+            plan,
+            source ->
+                changes
+                    .memories()
+                    .add(OldRows.appendTo(source, lookups.identityOfRows(source), timeToLive)));
     // This looks into the operators, so it comes before any of them is wrapped.
     for (Operator operator : operators) {
       if (remembers(operator) && !Lookups.hasKey(operator)) {
-        UpdateBefore.sendTo(operator, plan);
+        updateBefore.sendTo(operator);
       } else if (UpdateBefore.isNeededBy(operator)
-          && UpdateBefore.sendTo(operator, plan)
+          && updateBefore.sendTo(operator)
           && operator.is("Join")) {
         changes.joins().add(operator.node());
       }
     }
-    Lookups lookups = new Lookups(sources, settings.get(IDLE_STATE_RETENTION));
     for (Operator operator : operators) {
       Failures failures = new Failures(policy, operator);
       if (remembers(operator)) {

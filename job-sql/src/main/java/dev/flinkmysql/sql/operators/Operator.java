@@ -139,15 +139,17 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
   /**
    * Puts a keyed operator between this one and all that read from it.
    *
+   * @param settings whatever must stay the same for its state to fit. It goes into the id.
    * @param between the type that this operator emits from now on
    */
   StreamNode append(
       StreamOperatorFactory<RowData> factory,
-      String name,
-      String description,
+      String kind,
+      String settings,
       InternalTypeInfo<RowData> between,
       KeySelector<RowData, Integer> key) {
     int id = Transformation.getNewNodeId();
+    String name = kind + "[" + id + "]";
     InternalTypeInfo<RowData> result = InternalTypeInfo.of(outputType());
     graph.addOperator(id, node.getSlotSharingGroup(), null, factory, between, result, name);
     types.put(id, result);
@@ -155,7 +157,7 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
     next.setParallelism(node.getParallelism());
     next.setMaxParallelism(node.getMaxParallelism());
     next.setBufferTimeout(node.getBufferTimeout());
-    next.setOperatorDescription(description);
+    next.setOperatorDescription(kind + "(" + settings + ")");
     next.setManagedMemoryUseCaseWeights(Map.of(), Set.of(ManagedMemoryUseCase.STATE_BACKEND));
     graph.setOneInputStateKey(id, key, IntSerializer.INSTANCE);
 

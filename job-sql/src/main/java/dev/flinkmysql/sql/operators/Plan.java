@@ -19,6 +19,11 @@ public record Plan(String text) {
       Pattern.compile(
           "\\[WARNING] ((?:The column|The metadata column|There exists non).*?) (?:can not satisfy|(?:which )?may cause)");
 
+  /** For a plan that Flink has failed to analyse. */
+  private static final Pattern CHANGING =
+      Pattern.compile(
+          "\\b(CURRENT_(DATE|TIME|TIMESTAMP|ROW_TIMESTAMP)|LOCALTIME(STAMP)?|NOW|UUID|RAND\\w*)\\b");
+
   /** EXPLAIN and an operator's description spell expressions differently, but agree on these. */
   private static final Pattern NAMES =
       Pattern.compile("(?:table=\\[\\[?|lookup=\\[|select=\\[)[^](]*");
@@ -29,6 +34,10 @@ public record Plan(String text) {
    * them.
    */
   Optional<String> nonDeterministicUpdate() {
+    if (!text.contains("Plan With Advice")
+        && MODE.matcher(text).results().anyMatch(m -> m.group(1).contains("UB"))) {
+      return CHANGING.matcher(text).results().map(MatchResult::group).findFirst();
+    }
     return WARNING.matcher(text).results().map(warning -> warning.group(1).strip()).findFirst();
   }
 

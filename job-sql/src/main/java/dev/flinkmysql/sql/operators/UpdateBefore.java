@@ -1,8 +1,8 @@
 package dev.flinkmysql.sql.operators;
 
-import dev.flinkmysql.common.Refusal;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
@@ -21,7 +21,16 @@ import org.apache.flink.table.data.RowData;
 final class UpdateBefore {
   private static final String FLAG = "generateUpdateBefore";
 
-  private UpdateBefore() {}
+  private final Plan plan;
+  private final Consumer<Operator> rememberRows;
+
+  /**
+   * @param rememberRows adds {@link OldRows} to a source
+   */
+  UpdateBefore(Plan plan, Consumer<Operator> rememberRows) {
+    this.plan = plan;
+    this.rememberRows = rememberRows;
+  }
 
   /** The planner's assumption holds only for an inner join on equal columns. */
   static boolean isNeededBy(Operator operator) {
@@ -30,15 +39,16 @@ final class UpdateBefore {
   }
 
   /** Returns whether the planner had left it out anywhere. */
-  static boolean sendTo(Operator operator, Plan plan) {
+  boolean sendTo(Operator operator) {
     boolean changed = false;
+    // A source may feed both sides of a join, and must be changed only once.
     for (Operator input : operator.inputs()) {
-      changed |= sendFrom(input, plan);
+      changed |= operator.inputs().contains(input) && sendFrom(input);
     }
     return changed;
   }
 
-  private static boolean sendFrom(Operator operator, Plan plan) {
+  private boolean sendFrom(Operator operator) {
     // An aggregate, a Top-N or a deduplication has the old row in its state.
     Optional<Object> updates = operator.function().filter(f -> PrivateField.exists(f, FLAG));
     if (updates.isPresent()) {
@@ -54,11 +64,11 @@ final class UpdateBefore {
     }
     List<String> changes = operator.is("TableSourceScan") ? plan.changes(operator) : List.of();
     if (changes.contains("UA") && !changes.contains("UB")) {
-      throw new Refusal(
-          "This join or lookup needs the old row of each update, and Flink has planned it without. Write the result to a MySQL table.");
+      rememberRows.accept(operator);
+      return true;
     }
     // These pass on what their own inputs send.
-    return (!operator.isKeyed() || operator.is("Join", "MultiJoin")) && sendTo(operator, plan);
+    return (!operator.isKeyed() || operator.is("Join", "MultiJoin")) && sendTo(operator);
   }
 
   /** Leaves an empty list in a join's state, which tells it from the state of earlier versions. */

@@ -145,7 +145,9 @@ final class ModeChooser {
     }
     try {
       return explain(statement, setup, ExplainDetail.CHANGELOG_MODE, ExplainDetail.PLAN_ADVICE);
-    } catch (UnsupportedOperationException noAdviceForSomeOperator) {
+    } catch (RuntimeException e) {
+      // Flink's analysis fails on some valid plans. A mistake of the statement shows again here.
+      ServerFailures.rethrow(e);
       return explain(statement, setup, ExplainDetail.CHANGELOG_MODE);
     }
   }
