@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  * Flink still waits for it. It borrows the topic's watermark, once Kafka has confirmed that the
  * partition was read to its end some time after that watermark was reached. Whatever is sent to the
  * partition after that is newer than the watermark, if the input is in order.
+ *
+ * <p>For example, the topic reaches the watermark W at noon. One second later, Kafka still has no
+ * unread message in the quiet partition. So that partition emits W too.
  */
 final class PartitionWatermark<T> implements WatermarkOutput, WatermarkGeneratorSupplier.Context {
   private static final long NOT_QUIET = Long.MAX_VALUE;
@@ -54,7 +57,7 @@ final class PartitionWatermark<T> implements WatermarkOutput, WatermarkGenerator
   /** When the strategy called the partition idle. */
   private long quietSince = NOT_QUIET;
 
-  /** A strategy does not tell its idle timeout, so this is the shortest that it has shown. */
+  /** A strategy does not tell its idle timeout, so it is measured from a record to markIdle. */
   private long timeoutMillis = Long.MAX_VALUE;
 
   /** When the topic was last known to be quiet as a whole. */

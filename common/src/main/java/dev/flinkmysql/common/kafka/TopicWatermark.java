@@ -11,7 +11,8 @@ import org.apache.flink.api.connector.source.SourceEvent;
  *
  * <p>Flink does not wait for an idle reader. If one reader were idle while another raised its
  * watermark, the next messages of the first would be late. So the readers become idle together, and
- * the {@link Phase}s keep one invariant: no reader is BUSY while another is IDLE.
+ * the {@link Phase}s keep one invariant: no reader is BUSY while another is IDLE. A pause of the
+ * topic goes from BUSY over HOLD to IDLE, and its end from IDLE over HOLD to BUSY.
  *
  * <p>Flink restarts the job if an event goes to a reader that has ended. So a reader gets an event
  * only as an answer, and only if there is news. Without an idle timeout, no reader ever asks.
@@ -86,7 +87,7 @@ final class TopicWatermark {
   Optional<Status> answer(int reader, Report report) {
     Status sent = readers.getOrDefault(reader, Reader.NEW).sent();
     readers.put(reader, new Reader(report, sent));
-    // Only one answer is on its way at a time, so that the reader's phase is one of two.
+    // Only one answer is on its way at a time, so the reader follows either that one or the last.
     if (!report.asks() || !report.heard().equals(sent)) {
       return Optional.empty();
     }
