@@ -8,7 +8,7 @@ USE CATALOG mysql;
 SET 'execution.checkpointing.interval' = '2 s';
 
 -- A message that does not fit these columns goes to the table dead_letters, with the reason.
--- So does a click that is dated more than a day ahead, because it would close every minute.
+-- So does a click that is more than a day in the future, because it would make all others late.
 CREATE TEMPORARY TABLE clicks (
   site STRING NOT NULL,
   `time` TIMESTAMP(3),
@@ -20,13 +20,14 @@ CREATE TEMPORARY TABLE clicks (
   'properties.bootstrap.servers' = '${kafka.bootstrap-servers}',
   -- Only for the first run.
   'scan.startup.mode' = 'earliest-offset',
-  -- Otherwise one partition without clicks holds every minute open.
+  -- Without this, no window closes while one partition has no clicks.
   'scan.watermark.idle-timeout' = '10 s',
   'format' = 'json'
 );
 
--- A window drops a click whose minute is closed. That is so once the watermark has reached the
--- minute's last millisecond. Before the first watermark, the comparison is NULL.
+-- A window drops late clicks, so this view marks them first. A click is late if the watermark has
+-- reached the last millisecond of its minute. Before the first watermark the comparison is NULL,
+-- and IS TRUE makes that "not late".
 CREATE TEMPORARY VIEW checked_clicks AS
 SELECT site, `time`,
   (CURRENT_WATERMARK(`time`) >= FLOOR(`time` TO MINUTE) + INTERVAL '59.999' SECOND) IS TRUE AS late
