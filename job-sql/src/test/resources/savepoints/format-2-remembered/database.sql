@@ -23,10 +23,10 @@ CREATE TABLE IF NOT EXISTS `sink_markers` (
   `after_checkpoint` bigint NOT NULL,
   PRIMARY KEY (`sink`,`subtask`,`epoch`,`sequence`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci ROW_FORMAT=DYNAMIC;
-INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> city_totals', '0', '1799042047094', '2', '1');
-INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> city_totals', '1', '1799042047077', '1', '1');
-INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> wide_orders', '0', '1799042047123', '1', '0');
-INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> wide_orders', '1', '1799042047094', '1', '0');
+INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> city_totals', '0', '1799043238476', '1', '0');
+INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> city_totals', '1', '1799043238474', '1', '0');
+INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> wide_orders', '0', '1799043238475', '1', '0');
+INSERT INTO `sink_markers` VALUES ('sql_savepoint_fixture -> wide_orders', '1', '1799043238469', '1', '0');
 CREATE TABLE IF NOT EXISTS `sink_staging` (
   `sink` varchar(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NOT NULL,
   `subtask` int NOT NULL,
@@ -42,10 +42,10 @@ CREATE TABLE IF NOT EXISTS `sink_writers` (
   `epoch` bigint NOT NULL,
   PRIMARY KEY (`sink`,`subtask`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci ROW_FORMAT=DYNAMIC;
-INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> city_totals', '0', '1799042047094');
-INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> city_totals', '1', '1799042047077');
-INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> wide_orders', '0', '1799042047123');
-INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> wide_orders', '1', '1799042047094');
+INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> city_totals', '0', '1799043238476');
+INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> city_totals', '1', '1799043238474');
+INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> wide_orders', '0', '1799043238475');
+INSERT INTO `sink_writers` VALUES ('sql_savepoint_fixture -> wide_orders', '1', '1799043238469');
 CREATE TABLE IF NOT EXISTS `wide_orders` (
   `id` int NOT NULL,
   `city` varchar(20) DEFAULT NULL,

@@ -197,6 +197,26 @@ class ChangelogsIT {
     assertThat(db.table("wide")).hasRows(row(1, "3"));
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aVersionedTableIsNotGivenTheOldRowsThatAnotherJoinNeeds() {
+    orders.declare(
+        "id INT PRIMARY KEY NOT ENFORCED, customer INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts");
+    String script =
+        """
+        CREATE TEMPORARY TABLE copy LIKE src;
+        CREATE TEMPORARY TABLE clicks (id INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts) %s;
+        EXECUTE STATEMENT SET BEGIN
+        INSERT INTO wide SELECT c.id, CAST(v.customer AS STRING) FROM clicks c JOIN %%s FOR SYSTEM_TIME AS OF c.ts v ON v.id = c.id;
+        INSERT INTO wide SELECT a.id, CAST(b.customer AS STRING) FROM src a LEFT JOIN src b ON b.id = a.id AND a.ts < b.ts;
+        END;"""
+            .formatted(Scripts.kafka(topic, "json"));
+
+    assertThatThrownBy(() -> orders.start(script.formatted("src")))
+        .hasMessageContaining("Declare the table twice");
+    orders.start(script.formatted("copy")).job().awaitRunning();
+  }
+
   /** The cache answers the first half of the update, while the second half waits for a lock. */
   @Test
   @Tag(Tags.FAULTS)

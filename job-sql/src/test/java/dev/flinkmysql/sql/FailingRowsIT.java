@@ -12,6 +12,7 @@ import dev.flinkmysql.testkit.Partitions;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
+import java.util.Collections;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.table.functions.ScalarFunction;
@@ -106,6 +107,9 @@ public class FailingRowsIT {
     String otherTypes =
         "INSERT INTO totals SELECT site, CHAR_LENGTH(MAX(n)) FROM src GROUP BY site";
     assertThat(stopOf(clicks.start(otherTypes, state, "--accept-edit"))).contains("other types");
+    String otherKey =
+        "INSERT INTO totals SELECT CAST(site AS VARCHAR(5)), SUM(CAST(n AS INT)) FROM src GROUP BY CAST(site AS VARCHAR(5))";
+    assertThat(stopOf(clicks.start(otherKey, state, "--accept-edit"))).contains("other types");
 
     job = clicks.start(guarded, state, "--accept-edit").job();
     clicks.commit(job, "{'site': 'a', 'n': 'x'}", GOOD);
@@ -190,13 +194,15 @@ public class FailingRowsIT {
   void aRowThatFailsAJoinConditionHasNoMatch(String join) {
     db.execute("CREATE TABLE caps (site VARCHAR(9) PRIMARY KEY, cap VARCHAR(9))");
     db.execute("INSERT INTO caps VALUES ('a', '9')");
-    // With so few slots, the lookup would hang if a skipped row kept its slot.
+    // With so few slots, the lookup would hang if a skipped row kept its slot, or freed it twice.
     String insert =
         "SET 'table.exec.async-lookup.buffer-capacity' = '1';"
             + "INSERT INTO totals SELECT s.site, COUNT(c.cap) FROM src s %s GROUP BY s.site";
     String bad = "{'site': 'a', 'n': 'x'}";
 
-    assertThat(stopsAndGoesOn(insert.formatted(join), bad, bad, bad)).contains("Join fails");
+    String[] many = Collections.nCopies(20, bad).toArray(String[]::new);
+
+    assertThat(stopsAndGoesOn(insert.formatted(join), many)).contains("Join fails");
     assertThat(db.count("dead_letters")).isPositive();
   }
 }

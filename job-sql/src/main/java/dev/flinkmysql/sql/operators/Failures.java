@@ -30,6 +30,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.conversion.DataStructureConverter;
 import org.apache.flink.table.data.conversion.DataStructureConverters;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.RowType.RowField;
 import org.apache.flink.table.types.utils.TypeConversions;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
@@ -52,6 +53,9 @@ public final class Failures implements Serializable {
 
   /** Follows the statement's place in a stop. */
   public static final String IN_STATEMENT = ": The statement's ";
+
+  /** In place of an input's number, for a left and a right row that are joined into one. */
+  static final int BOTH_INPUTS = 2;
 
   private static final int TRIES_OF_ONE_INPUT = 3;
 
@@ -124,6 +128,15 @@ public final class Failures implements Serializable {
         || root instanceof TableRuntimeException;
   }
 
+  /** Whether an accepted edit has changed the types of an operator's state. */
+  static boolean hasOtherTypes(Throwable failure) {
+    return ExceptionUtils.findThrowable(failure, StateMigrationException.class).isPresent();
+  }
+
+  boolean maySkip() {
+    return canSkip && !policy.skipped().isEmpty();
+  }
+
   public static boolean isStop(Throwable failure) {
     return ExceptionUtils.findThrowable(failure, Fatal.class).isPresent();
   }
@@ -173,7 +186,10 @@ public final class Failures implements Serializable {
             : row != null
                 ? " at the row " + StringUtils.abbreviate(json(input, row), LONGEST_ROW)
                 : "";
-    if (!isStop(failure) && !isFaultOfValue(failure) && !repeats(failure, at)) {
+    if (!isStop(failure)
+        && !isFaultOfValue(failure)
+        && !hasOtherTypes(failure)
+        && !repeats(failure, at)) {
       return failure;
     }
     return new Fatal(
@@ -208,7 +224,7 @@ public final class Failures implements Serializable {
   }
 
   private String wayOn(Exception failure) {
-    if (ExceptionUtils.findThrowable(failure, StateMigrationException.class).isPresent()) {
+    if (hasOtherTypes(failure)) {
       return "The saved state has other types. Undo the edit, or pass --fresh.";
     }
     if (policy.letters() == null) {
@@ -250,7 +266,7 @@ public final class Failures implements Serializable {
   }
 
   private String json(int input, RowData row) {
-    RowType type = inputs.get(input);
+    RowType type = input == BOTH_INPUTS ? bothInputs() : inputs.get(input);
     DataStructureConverter<Object, Object> converter =
         DataStructureConverters.getConverter(TypeConversions.fromLogicalToDataType(type));
     converter.open(Thread.currentThread().getContextClassLoader());
@@ -263,6 +279,17 @@ public final class Failures implements Serializable {
                 ? Arrays.deepToString(array)
                 : values.getField(i));
     return RowLetters.json(type.getFieldNames(), fields);
+  }
+
+  private RowType bothInputs() {
+    List<RowField> fields = new ArrayList<>();
+    for (int side = 0; side < 2; side++) {
+      for (RowField field : inputs.get(side).getFields()) {
+        fields.add(
+            new RowField((side == 0 ? "left." : "right.") + field.getName(), field.getType()));
+      }
+    }
+    return new RowType(fields);
   }
 
   private static UUID digest(String text) {

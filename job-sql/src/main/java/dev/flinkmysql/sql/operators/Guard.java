@@ -1,14 +1,13 @@
 package dev.flinkmysql.sql.operators;
 
 import java.lang.reflect.Proxy;
-import org.apache.flink.api.common.functions.WrappingFunction;
 import org.apache.flink.api.common.operators.ProcessingTimeService.ProcessingTimeCallback;
 import org.apache.flink.streaming.api.operators.StreamOperator;
+import org.apache.flink.streaming.api.operators.StreamTaskStateInitializer;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.tasks.ProcessingTimeService;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.generated.JoinCondition;
 import org.apache.flink.table.runtime.operators.join.stream.AbstractStreamingJoinOperator;
 
 /** Catches what an operator throws, and does with it what {@link Failures} decides. */
@@ -45,6 +44,16 @@ final class Guard extends Wrapper {
   }
 
   @Override
+  public void initializeState(StreamTaskStateInitializer state) throws Exception {
+    try {
+      super.initializeState(state);
+    } catch (Exception e) {
+      // Any other failure here, such as that of the checkpoint's storage, is worth a restart.
+      throw Failures.hasOtherTypes(e) ? failures.stopOrRestart(e, 0, null) : e;
+    }
+  }
+
+  @Override
   public void open() throws Exception {
     try {
       super.open();
@@ -52,9 +61,7 @@ final class Guard extends Wrapper {
       throw failures.stopOrRestart(e, 0, null);
     }
     if (stock instanceof AbstractStreamingJoinOperator) {
-      Object withNullChecks = PrivateField.of(stock, "joinCondition");
-      JoinCondition planned = (JoinCondition) PrivateField.of(withNullChecks, "wrappedFunction");
-      PrivateField.set(withNullChecks, "wrappedFunction", new SkippingCondition(planned, failures));
+      SkippingCondition.installInJoin(stock, failures);
     }
   }
 
@@ -94,30 +101,5 @@ final class Guard extends Wrapper {
   public void close() throws Exception {
     failures.close();
     super.close();
-  }
-
-  /** Two rows whose failure is skipped do not match. */
-  private static final class SkippingCondition extends WrappingFunction<JoinCondition>
-      implements JoinCondition {
-    private static final long serialVersionUID = 1L;
-
-    private final Failures failures;
-
-    SkippingCondition(JoinCondition planned, Failures failures) {
-      super(planned);
-      this.failures = failures;
-    }
-
-    @Override
-    public boolean apply(RowData left, RowData right) {
-      try {
-        return wrappedFunction.apply(left, right);
-      } catch (RuntimeException e) {
-        if (failures.skips(e, 0, left)) {
-          return false;
-        }
-        throw e;
-      }
-    }
   }
 }

@@ -69,6 +69,13 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
     failures.open(getRuntimeContext());
     FunctionUtils.setFunctionRuntimeContext(planned, getRuntimeContext());
     FunctionUtils.openFunction(planned, context);
+    if (failures.maySkip()) {
+      slots().forEach(slot -> SkippingCondition.installInSlot(slot, failures));
+    }
+  }
+
+  private List<?> slots() {
+    return (List<?>) PrivateField.of(planned, "allResultFutures");
   }
 
   @Override
@@ -77,7 +84,12 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
     try {
       planned.asyncInvoke(row, answer);
     } catch (Exception e) {
-      answer.completeExceptionally(e);
+      // The part of a LEFT JOIN's condition that needs no looked-up row is tested first.
+      if (failures.skips(e, 0, row)) {
+        answer.completeWithoutMatch();
+      } else {
+        answer.completeExceptionally(e);
+      }
     }
   }
 
@@ -114,23 +126,16 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
 
     @Override
     public void completeExceptionally(Throwable failure) {
-      try {
-        // A stop of the lookup itself, such as for a missing column, already says what to do.
-        if (!(failure instanceof Exception own) || Failures.isStop(own)) {
-          result.completeExceptionally(failure);
-        } else if (failures.skips(own, 0, row)) {
-          completeWithoutMatch();
-        } else {
-          result.completeExceptionally(failures.stopOrRestart(own, 0, row));
-        }
-      } catch (RuntimeException letterNotStored) {
-        result.completeExceptionally(letterNotStored);
-      }
+      // A stop of the lookup itself, such as for a missing column, already says what to do.
+      result.completeExceptionally(
+          failure instanceof Exception own && !Failures.isStop(own)
+              ? failures.stopOrRestart(own, 0, row)
+              : failure);
     }
 
     /** The planner's function has a fixed number of slots, and frees one only by completing it. */
     private void completeWithoutMatch() {
-      for (Object slot : (List<?>) PrivateField.of(planned, "allResultFutures")) {
+      for (Object slot : slots()) {
         if (equals(PrivateField.orNull(slot, "realOutput"))) {
           ((ResultFuture<?>) slot).complete(List.of());
         }

@@ -21,8 +21,7 @@ final class MiniBatches {
       Object bundles = ((SimpleOperatorFactory<RowData>) operator.factory()).getOperator();
       PrivateField.set(bundles, "function", new KeyByKey(planned));
     } else if (function instanceof MiniBatchStreamingJoinOperator join
-        && operator.description().contains("OuterJoin]")
-        && !operator.joinsByEqualColumns()) {
+        && operator.description().contains("OuterJoin]")) {
       operator.node().setOperatorFactory(SimpleOperatorFactory.of(rowByRow(join)));
     }
   }

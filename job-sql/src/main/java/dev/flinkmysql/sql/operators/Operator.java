@@ -37,8 +37,6 @@ import org.apache.flink.table.types.logical.RowType;
  */
 record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation<?>> types) {
   private static final Pattern KIND = Pattern.compile("(?:\\[\\d+]:)?([A-Z]\\w+)(?:[(\\[]|$)");
-  private static final Pattern EQUAL_COLUMNS =
-      Pattern.compile("Join], where=\\[(\\(+[\\w$]+ = [\\w$]+\\)+( AND )?)+]");
 
   String description() {
     return Objects.toString(node.getOperatorDescription(), "");
@@ -65,10 +63,6 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
     return description().contains(start + "]") || description().contains(start + ",");
   }
 
-  boolean joinsByEqualColumns() {
-    return EQUAL_COLUMNS.matcher(description()).find();
-  }
-
   boolean isAsynchronous() {
     return is("LookupJoin") || kind().startsWith("Async");
   }
@@ -85,6 +79,13 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
   /** Every operator between the sources and this one. */
   Stream<Operator> upstream() {
     return inputs().stream().flatMap(input -> Stream.concat(Stream.of(input), input.upstream()));
+  }
+
+  /** Whether its rows reach an operator of this kind, directly or through others. */
+  boolean feeds(String kind) {
+    return node.getOutEdges().stream()
+        .map(edge -> new Operator(graph, graph.getTargetVertex(edge), types))
+        .anyMatch(next -> next.is(kind) || next.feeds(kind));
   }
 
   /** Whether its only input hands each row over by a plain call, on the same thread. */
@@ -149,7 +150,9 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
       InternalTypeInfo<RowData> between,
       KeySelector<RowData, Integer> key) {
     int id = Transformation.getNewNodeId();
-    String name = kind + "[" + id + "]";
+    // Only an operator of the same name may inherit its state after an edit.
+    int fits = (settings + outputType().asSummaryString()).hashCode();
+    String name = "%s %08x[%s]".formatted(kind, fits, id);
     InternalTypeInfo<RowData> result = InternalTypeInfo.of(outputType());
     graph.addOperator(id, node.getSlotSharingGroup(), null, factory, between, result, name);
     types.put(id, result);
@@ -163,8 +166,10 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
 
     for (StreamEdge edge : List.copyOf(node.getOutEdges())) {
       node.getOutEdges().remove(edge);
-      graph.getTargetVertex(edge).getInEdges().remove(edge);
       connect(id, edge.getPartitioner(), edge.getTargetId(), edge.getTypeNumber());
+      // An operator with many inputs relies on their order, so the new edge takes the old place.
+      List<StreamEdge> inputs = graph.getTargetVertex(edge).getInEdges();
+      inputs.set(inputs.indexOf(edge), inputs.remove(inputs.size() - 1));
     }
     node.setSerializerOut(between.toRowSerializer());
     int groups = KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM;

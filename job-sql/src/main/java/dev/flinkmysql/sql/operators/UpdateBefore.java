@@ -1,8 +1,10 @@
 package dev.flinkmysql.sql.operators;
 
+import dev.flinkmysql.common.Refusal;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
@@ -21,6 +23,9 @@ import org.apache.flink.table.data.RowData;
 final class UpdateBefore {
   private static final String FLAG = "generateUpdateBefore";
 
+  private static final Pattern PLAIN_JOIN =
+      Pattern.compile("\\[InnerJoin], where=\\[(\\(+[\\w$]+ = [\\w$]+\\)+( AND )?)+]");
+
   private final Plan plan;
   private final Consumer<Operator> rememberRows;
 
@@ -34,8 +39,7 @@ final class UpdateBefore {
 
   /** The planner's assumption holds only for an inner join on equal columns. */
   static boolean isNeededBy(Operator operator) {
-    return operator.is("Join", "MultiJoin")
-        && !(operator.description().contains("[InnerJoin]") && operator.joinsByEqualColumns());
+    return operator.is("Join", "MultiJoin") && !PLAIN_JOIN.matcher(operator.description()).find();
   }
 
   /** Returns whether the planner had left it out anywhere. */
@@ -43,7 +47,14 @@ final class UpdateBefore {
     boolean changed = false;
     // A source may feed both sides of a join, and must be changed only once.
     for (Operator input : operator.inputs()) {
-      changed |= operator.inputs().contains(input) && sendFrom(input);
+      if (operator.inputs().contains(input) && sendFrom(input)) {
+        changed = true;
+        // There, the old row would erase the version that it belongs to.
+        if (input.feeds("TemporalJoin") && !operator.feeds("TemporalJoin")) {
+          throw new Refusal(
+              "This statement reads one table both FOR SYSTEM_TIME AS OF and in a join that needs the old row of each update. Declare the table twice, with two names.");
+        }
+      }
     }
     return changed;
   }

@@ -93,7 +93,7 @@ final class SavedState {
           """
           This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
           Undo the change, or %s
-          If it has the same steps as before, and the old results may stay as they are, pass --accept-edit once.
+          If it has the same operators, types and keys as before, and no ROW_NUMBER, pass --accept-edit once to keep its old results.
           After an upgrade, see CHANGELOG.md for the queries that earlier versions planned wrongly."""
               .formatted(OperatorIds.stable(missing.get(0).getOperatorName()), FRESH));
     }
@@ -107,6 +107,8 @@ final class SavedState {
     if (acceptsEdit) {
       missing.stream()
           .filter(OperatorIds::isKeyed)
+          // These have several forms under one name, and each would ignore the state of the others.
+          .filter(node -> !node.getOperatorName().matches("(Rank|Deduplicate|SortLimit)\\b.*"))
           .collect(Collectors.groupingBy(node -> OperatorIds.kindOf(node.getTransformationUID())))
           .forEach(
               (kind, nodes) -> {
@@ -174,6 +176,7 @@ final class SavedState {
           """
           The script has changed, and has no place for the state that %s holds of: %s.
           Undo the change, or %s
+          If the edit keeps all operators, types and keys, --accept-edit gives them their old state.
           If you have only removed an INSERT, -D%s=true drops its state."""
               .formatted(
                   path,

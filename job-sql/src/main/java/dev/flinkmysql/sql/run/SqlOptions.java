@@ -6,11 +6,13 @@ import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.launch.Rounds;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
@@ -110,8 +112,10 @@ public final class SqlOptions {
   }
 
   static Set<String> skippedFailures(Options options) {
-    String ids = options.find(SKIP_FAILING).orElse("").toLowerCase(Locale.ROOT);
-    return Set.copyOf(List.of(ids.strip().split("\\s*,\\s*")));
+    return options.find(SKIP_FAILING).stream()
+        .flatMap(ids -> Arrays.stream(ids.toLowerCase(Locale.ROOT).split(",")))
+        .map(String::strip)
+        .collect(Collectors.toSet());
   }
 
   /** What {@code ${name}} can stand for: the variables, and the options that name servers. */
