@@ -152,7 +152,8 @@ final class LookupMemory extends AbstractStreamOperator<RowData>
     ArrayData array = answer.getArray(JOINED_ROWS);
     List<RowData> rows = new ArrayList<>(array.size());
     for (int i = 0; i < array.size(); i++) {
-      rows.add(copies.copy(array.getRow(i, joined.getFieldCount())));
+      // A binary row takes less heap, and is quick to copy and to write into a checkpoint.
+      rows.add(copies.toBinaryRow(array.getRow(i, joined.getFieldCount())).copy());
     }
     return rows;
   }
