@@ -104,7 +104,7 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
 
   static Fatal loginRefused(SaslAuthenticationException refusal) {
     return new Fatal(
-        "Kafka no longer accepts this job's login: %s.%nCheck the account and its password, then start the job again. No data is lost."
+        "Kafka does not accept this job's login: %s.%nCheck the account and its password, then start the job again. No data is lost."
             .formatted(refusal.getMessage()));
   }
 
@@ -276,6 +276,9 @@ final class Brokers implements PartitionOffsetsRetriever, AutoCloseable {
     } catch (InterruptedException e) {
       throw new InterruptException(e);
     } catch (ExecutionException e) {
+      if (e.getCause() instanceof SaslAuthenticationException refusal) {
+        throw loginRefused(refusal);
+      }
       throw e.getCause() instanceof KafkaException cause ? cause : new KafkaException(e.getCause());
     }
   }

@@ -16,7 +16,6 @@ import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.jspecify.annotations.Nullable;
 
 /** Gives each partition to one reader, and looks for new partitions. */
@@ -106,9 +105,6 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
       unreachable = true;
       context.registeredReaders().keySet().forEach(this::assignTo);
       return;
-    }
-    if (failure instanceof SaslAuthenticationException refusal) {
-      throw Brokers.loginRefused(refusal);
     }
     if (failure != null) {
       ExceptionUtils.rethrow(failure);

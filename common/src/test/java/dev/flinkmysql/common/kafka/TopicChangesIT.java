@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.testkit.Await;
@@ -19,6 +20,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
@@ -429,7 +431,23 @@ class TopicChangesIT {
     Login.revoked = true;
     flink.killTaskManager();
 
-    assertThat(job.awaitFailure()).hasStackTraceContaining("no longer accepts this job's login");
+    assertThat(job.awaitFailure()).hasStackTraceContaining("does not accept this job's login");
+  }
+
+  /** In a job, such a request races with the poll, so the test above may not reach it. */
+  @Test
+  void aRefusedLoginIsAStopAlsoInARequestToTheAdminApi(Topic topic) {
+    Properties client = new Properties();
+    client.putAll(topic.server().guestProperties());
+    client.put("bootstrap.servers", topic.server().saslBootstrapServers());
+    client.put("sasl.client.callback.handler.class", Login.class.getName());
+    Login.revoked = true;
+
+    try (Brokers brokers = new Brokers(client)) {
+      assertThatThrownBy(() -> brokers.describe(List.of(topic.name())))
+          .isInstanceOf(Fatal.class)
+          .hasMessageContaining("does not accept this job's login");
+    }
   }
 
   /** The test broker's passwords are fixed, so it is the client's that changes. */
