@@ -71,19 +71,21 @@ class BinRunIT {
 
   @Test
   @Tag(Tags.FAULTS)
-  void theLineOfARestartHidesThePasswordsOfTheScript(Topic topic) throws IOException {
-    // The error quotes the text that it cannot cast, as a connector's error may quote its settings.
+  void theLinesOfARestartAndOfAStopHideThePasswordsOfTheScript(Topic topic) throws IOException {
+    // The error quotes the unknown character set, as a connector's error may quote its settings.
     String script =
         sales(topic)
             + """
               CREATE TABLE unused (id INT) WITH ('connector' = 'blackhole', 'password' = 'hunter2');
-              INSERT INTO %s SELECT id, COUNT(*), CAST('hunter' || CAST(COUNT(*) + 1 AS STRING) AS INT)
+              INSERT INTO %s SELECT id, COUNT(*), CHAR_LENGTH(DECODE(x'41', 'hunter' || CAST(COUNT(*) + 1 AS STRING)))
                 FROM sales GROUP BY id;
               """
                 .formatted(table("totals"));
     send(topic, 1);
     try (ChildProcess run = run(script).start()) {
       assertThat(run.awaitLine("A task failed")).contains("******").doesNotContain("hunter2");
+      assertThat(run.awaitExit()).as("%s", run).isEqualTo(1);
+      assertThat(run.stderr()).contains("******", "--skip-failing").doesNotContain("hunter2");
     }
   }
 
