@@ -9,6 +9,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.tasks.ProcessingTimeService;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.operators.join.stream.AbstractStreamingJoinOperator;
+import org.apache.flink.util.function.RunnableWithException;
 
 /** Catches what an operator throws, and does with it what {@link Failures} decides. */
 final class Guard extends Wrapper {
@@ -31,13 +32,16 @@ final class Guard extends Wrapper {
         (proxy, method, arguments) ->
             method.getName().equals("registerTimer")
                 ? timers.registerTimer(
-                    (Long) arguments[0], time -> fire((ProcessingTimeCallback) arguments[1], time))
+                    (Long) arguments[0],
+                    time ->
+                        run(() -> ((ProcessingTimeCallback) arguments[1]).onProcessingTime(time)))
                 : method.invoke(timers, arguments));
   }
 
-  private void fire(ProcessingTimeCallback timer, long time) throws Exception {
+  /** Runs work that belongs to no single row, so its failure cannot be skipped. */
+  private void run(RunnableWithException work) throws Exception {
     try {
-      timer.onProcessingTime(time);
+      work.run();
     } catch (Exception e) {
       throw failures.stopOrRestart(e, 0, null);
     }
@@ -55,11 +59,7 @@ final class Guard extends Wrapper {
 
   @Override
   public void open() throws Exception {
-    try {
-      super.open();
-    } catch (Exception e) {
-      throw failures.stopOrRestart(e, 0, null);
-    }
+    run(super::open);
     if (stock instanceof AbstractStreamingJoinOperator) {
       SkippingCondition.installInJoin(stock, failures);
     }
@@ -81,20 +81,12 @@ final class Guard extends Wrapper {
   /** A window or a mini-batch does its work here, and before a checkpoint. */
   @Override
   protected void watermark(int input, Watermark mark) throws Exception {
-    try {
-      super.watermark(input, mark);
-    } catch (Exception e) {
-      throw failures.stopOrRestart(e, input, null);
-    }
+    run(() -> super.watermark(input, mark));
   }
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
-    try {
-      super.prepareSnapshotPreBarrier(checkpoint);
-    } catch (Exception e) {
-      throw failures.stopOrRestart(e, 0, null);
-    }
+    run(() -> super.prepareSnapshotPreBarrier(checkpoint));
   }
 
   @Override

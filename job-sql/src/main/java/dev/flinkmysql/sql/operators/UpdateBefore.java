@@ -45,7 +45,8 @@ final class UpdateBefore {
   /** Returns whether the planner had left it out anywhere. */
   boolean sendTo(Operator operator) {
     boolean changed = false;
-    // A source may feed both sides of a join, and must be changed only once.
+    // A source may feed both sides of a join. Once OldRows stands behind it, it is no longer an
+    // input, and so is not changed a second time.
     for (Operator input : operator.inputs()) {
       if (operator.inputs().contains(input) && sendFrom(input)) {
         changed = true;
