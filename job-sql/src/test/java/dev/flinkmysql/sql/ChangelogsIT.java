@@ -162,6 +162,36 @@ class ChangelogsIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aJoinWithoutVersionsTakesTheNewestRow() {
+    String insert =
+        "INSERT INTO wide SELECT o.id, CAST(v.customer AS STRING) FROM src o JOIN src v ON v.id = o.customer";
+
+    orders.commit(orders.start(insert).job(), insert(1, 7), insert(2, 1), update(1, 7, 8));
+
+    assertThat(db.table("wide")).hasRows(row(2, "8"));
+  }
+
+  /** This is the way on for the lookup after a join, which is refused below. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aLookupBeforeAJoinTakesBackWhatItHasEmitted() {
+    String insert =
+        """
+        INSERT INTO counts SELECT a.city, COUNT(*) FROM (
+          SELECT o.amount, c.city FROM src o JOIN customers FOR SYSTEM_TIME AS OF o.pt c ON c.id = o.customer
+        ) a JOIN src b ON a.amount = b.id GROUP BY a.city""";
+    RunningJob job = orders.start(insert).job();
+    orders.commit(job, insert(5, 1), insert(6, 1));
+    assertThat(db.table("counts")).hasRows(row("Oslo", 2));
+
+    move("Rome");
+    orders.commit(job, insert(7, 1), delete(6, 1));
+
+    assertThat(db.table("counts")).hasRows(row("Oslo", 1), row("Rome", 1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void aMemoryIsDroppedOnRequestAndNeverByAnEdit() {
     String withoutKey = COLUMNS.replace("PRIMARY KEY NOT ENFORCED", "");
     orders.declare(withoutKey + ", place BIGINT METADATA FROM 'offset' VIRTUAL");
@@ -192,9 +222,17 @@ class ChangelogsIT {
     String wayOn = "SET 'sql.correct-top-one' = 'false';";
     assertThatThrownBy(() -> orders.start(inserts)).hasMessageContainingAll("ROW_NUMBER", wayOn);
 
-    orders.commit(orders.start(wayOn + inserts).job(), order(5, 1), order(3, 1));
+    RunningJob job = orders.start(wayOn + inserts).job();
+    orders.commit(job, order(5, 1), order(3, 1));
 
     assertThat(db.table("wide")).hasRows(row(1, "3"));
+
+    job.cancel();
+    db.execute("DELETE FROM wide; DELETE FROM log");
+    String separate = inserts.replace("EXECUTE STATEMENT SET BEGIN", "").replace("END;", "");
+    orders.start(separate, "--fresh");
+    Await.untilAsserted(() -> assertThat(db.table("wide")).hasRows(row(1, "3")));
+    Await.untilAsserted(() -> assertThat(db.table("log")).hasRows(row(5), row(3)));
   }
 
   @Test
