@@ -147,6 +147,28 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
     return parents(connection).stream().map(TableName::sql).anyMatch(name.sql()::equalsIgnoreCase);
   }
 
+  /** For each foreign key to itself, the condition that the row {@code child} refers to a row. */
+  public Collection<String> linksToItself(Connection connection, String child) throws SQLException {
+    Map<String, String> links = new LinkedHashMap<>();
+    Sql.query(
+        connection,
+        "SELECT constraint_name, column_name, referenced_column_name FROM information_schema.key_column_usage"
+            + " WHERE table_schema = ? AND table_name = ? AND referenced_table_schema = table_schema AND referenced_table_name = table_name",
+        row ->
+            links.merge(
+                row.getString(1),
+                "%s.%s = %s.%s"
+                    .formatted(
+                        child,
+                        Sql.quote(row.getString(2)),
+                        name.sql(),
+                        Sql.quote(row.getString(3))),
+                (first, next) -> first + " AND " + next),
+        name.database(),
+        name.name());
+    return links.values();
+  }
+
   /**
    * Whether it has a generated column, a CHECK, a foreign key, or a trigger that the account may
    * see.

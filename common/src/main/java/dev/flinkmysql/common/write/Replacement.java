@@ -26,15 +26,16 @@ import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a table equal to a set of rows, in one transaction. The rows first go to a TEMPORARY table,
- * so their number is not limited by the heap, the binary log gets only what differs, and a failure
- * or a kill leaves nothing behind. It serves one {@link ReplacingWriter}, on one connection.
+ * Makes a table, or some {@link Slices} of it, equal to a set of rows, in one transaction. The rows
+ * first go to a TEMPORARY table, so their number is not limited by the heap, the binary log gets
+ * only what differs, and a failure or a kill leaves nothing behind. It serves one {@link
+ * ReplacingWriter}, on one connection.
  */
 @Internal
 public final class Replacement {
   private static final String SERIAL = "`(row)`";
 
-  /** The number of rows that the table now has, and the number written to get there. */
+  /** The number of new rows, and the number that was written to get there. */
   public record Counts(long rows, long inserted, long updated, long deleted) {
     public long written() {
       return inserted + updated;
@@ -52,6 +53,10 @@ public final class Replacement {
   private final List<Column> columns = new ArrayList<>();
   private final Optional<Index> key;
   private final TableName stage;
+  private Slices slices = Slices.WHOLE;
+
+  /** The rows that are replaced, for a FROM clause. */
+  private String oldRows = "";
 
   /** Reads the table's definition as it is now, and creates the temporary table to match. */
   Replacement(Connection connection, TableName name, List<String> names) throws SQLException {
@@ -116,12 +121,19 @@ public final class Replacement {
 
   /** Locks the table's definition, and changes its rows. Call it from a {@link Transaction}. */
   public Counts apply() throws SQLException {
+    return apply(Slices.WHOLE);
+  }
+
+  /** The same, but it leaves the rows of all other slices alone. */
+  public Counts apply(Slices replaced) throws SQLException {
     TableWatch watch = new TableWatch(target);
     Table now = watch.current(connection);
     List<String> names = Column.names(columns);
     if (!watch.written(now, names).equals(columns) || !now.identifyingKey(names).equals(key)) {
       throw outage(target.name(), "was altered while its new rows were collected");
     }
+    slices = replaced;
+    oldRows = Sql.overWholeTable(connection, c -> slices.oldRows(c, now, stage));
     return Sql.overWholeTable(
         connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
   }
@@ -152,14 +164,15 @@ public final class Replacement {
         index.columns().stream()
             .map(name -> "%s.%s = `(new)`.%2$s".formatted(old, Sql.quote(name)))
             .collect(joining(" AND "));
-    String delete =
-        "DELETE FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s `(new)` WHERE %s)"
-            .formatted(old, stage.sql(), same);
-    String absent = "WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)".formatted(old, same);
+    String gone = "NOT EXISTS (SELECT 1 FROM %s `(new)` WHERE %s)".formatted(stage.sql(), same);
+    // A row whose key is taken in a slice that stays is absent too, so MySQL rejects it.
+    String absent =
+        "WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s AND %s)"
+            .formatted(old, same, slices.shared(target.name(), "`(new)`"));
     if (target.refersToItself(connection)) {
-      return writeTree(index, same, absent, delete);
+      return writeTree(index, same, absent, gone);
     }
-    long deleted = Sql.execute(connection, delete);
+    long deleted = delete(gone);
     long updated = update(index, same);
     return new Counts(countStaged(""), insert(absent), updated, deleted);
   }
@@ -168,11 +181,11 @@ public final class Replacement {
    * For a table that refers to itself. A row must move to its new parent before its old parent is
    * deleted, or ON DELETE CASCADE would delete the row and its children too.
    */
-  private Counts writeTree(Index index, String same, String absent, String delete)
+  private Counts writeTree(Index index, String same, String absent, String gone)
       throws SQLException {
     Optional<Counts> early = moveToNewParents(index, same, absent);
     long missing = countStaged(absent);
-    long deleted = Sql.execute(connection, delete);
+    long deleted = delete(gone);
     if (countStaged(absent) > missing) {
       throw new SQLIntegrityConstraintViolationException(
           "%s refers to itself, and a row that stays would be deleted with its parent. Keep that parent in the result, or first give the row another"
@@ -209,6 +222,12 @@ public final class Replacement {
     }
   }
 
+  private long delete(String condition) throws SQLException {
+    String leaving = oldRows + " WHERE " + condition;
+    slices.requireNoChildInAnother(connection, target, leaving);
+    return Sql.execute(connection, "DELETE %s FROM %s".formatted(target.name().sql(), leaving));
+  }
+
   private long countStaged(String where) throws SQLException {
     String count = "SELECT COUNT(*) FROM %s `(new)` %s".formatted(stage.sql(), where);
     return Sql.query(connection, count, row -> row.getLong(1)).get(0);
@@ -217,7 +236,7 @@ public final class Replacement {
   /** Unique values that change places are first moved out of each other's way. */
   private long update(Index index, String same) throws SQLException {
     String old = target.name().sql();
-    String update = "UPDATE %s JOIN %s `(new)` ON %s SET ".formatted(old, stage.sql(), same);
+    String update = "UPDATE %s JOIN %s `(new)` ON %s SET ".formatted(oldRows, stage.sql(), same);
     String differences =
         update
             + columns.stream()
@@ -230,7 +249,10 @@ public final class Replacement {
     } catch (SQLIntegrityConstraintViolationException taken) {
       List<Index> others = target.furtherKeys(index.columns(), Column.names(columns));
       List<Column> changeable =
-          columns.stream().filter(c -> !index.columns().contains(c.name())).toList();
+          columns.stream()
+              .filter(c -> !index.columns().contains(c.name()))
+              .filter(c -> !Column.names(slices.columns()).contains(c.name()))
+              .toList();
       for (Column column : SpareValues.columns(others, changeable)) {
         String spare = SpareValues.of(column, "`(new)`." + SERIAL).orElseThrow();
         Sql.execute(
@@ -242,12 +264,12 @@ public final class Replacement {
 
   /** Without a key we cannot tell which row has changed, so all are written if any differs. */
   private Counts writeWhole() throws SQLException {
-    List<String> wanted = checksum(stage);
+    List<String> wanted = checksum(stage.sql());
     long rows = Long.parseLong(wanted.get(0));
-    if (wanted.equals(checksum(target.name()))) {
+    if (wanted.equals(checksum(oldRows))) {
       return new Counts(rows, 0, 0, 0);
     }
-    long deleted = Sql.execute(connection, "DELETE FROM " + target.name().sql());
+    long deleted = delete("TRUE");
     return new Counts(rows, insert(""), 0, deleted);
   }
 
@@ -260,10 +282,10 @@ public final class Replacement {
   }
 
   /** The number of rows, and one hash over all of them. */
-  private List<String> checksum(TableName table) throws SQLException {
+  private List<String> checksum(String rows) throws SQLException {
     String sql =
         "SELECT /*+ SET_VAR(time_zone = '+00:00') */ COUNT(*), %s FROM %s"
-            .formatted(RowHash.ofRowsThatMayRepeat(columns), table.sql());
+            .formatted(RowHash.ofRowsThatMayRepeat(columns), rows);
     return Sql.query(connection, sql, row -> List.of(row.getString(1), row.getString(2))).get(0);
   }
 

@@ -13,6 +13,8 @@ import dev.flinkmysql.common.write.Replacement.Counts;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import java.math.BigDecimal;
+import java.util.Arrays;
+import java.util.List;
 import org.apache.flink.metrics.SimpleCounter;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -53,6 +55,58 @@ class ReplacementIT {
     assertThat(replace(new Object[][] {other, other})).isEqualTo(new Counts(2, 2, 0, 2));
     assertThat(replace(new Object[][] {other, other})).isEqualTo(new Counts(2, 0, 0, 0));
     assertThat(replace(new Object[][] {})).isEqualTo(new Counts(0, 0, 0, 2));
+  }
+
+  @Test
+  void onlyTheSlicesOfTheNewRowsAreReplacedWithAKeyOrWithout() {
+    for (String key : List.of(", PRIMARY KEY (k)", ", KEY (v)", "")) {
+      db.execute(
+          "DROP TABLE IF EXISTS t",
+          "CREATE TABLE t (k INT, v VARCHAR(9)" + key + ")",
+          "INSERT INTO t VALUES (1, 'eu'), (2, 'eu'), (3, NULL), (4, 'us'), (5, 'asia')");
+
+      replaceSlices(List.of(), new Object[][] {{1L, null}, {6L, "EU"}, {7L, "eu"}});
+      assertThat(replaceSlices(List.of(), new Object[][] {}).deleted()).isZero();
+      assertThat(replaceSlices(List.of("asia"), new Object[][] {}).deleted()).isOne();
+
+      assertThat(db.table("t")).hasRows(row(1, null), row(4, "us"), row(6, "EU"), row(7, "eu"));
+    }
+  }
+
+  @Test
+  void uniqueValuesSwapWithinTheirSlice() {
+    db.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(20), place TINYINT, UNIQUE (v, place))",
+        "INSERT INTO t VALUES (1, 'a', 1), (2, 'a', 2), (3, 'b', 1)");
+
+    replaceSlices(List.of(), new Object[][] {{1L, "a", 2L}, {2L, "a", 1L}});
+
+    assertThat(db.table("t")).hasRows(row(1, "a", 2), row(2, "a", 1), row(3, "b", 1));
+  }
+
+  @Test
+  void aCascadeStaysWithinItsSlice() {
+    db.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, v CHAR(1), up INT, FOREIGN KEY (up) REFERENCES t (k) ON DELETE CASCADE)",
+        "INSERT INTO t VALUES (1, 'a', NULL), (2, 'a', 1), (3, 'b', 2), (4, 'a', 1), (5, 'a', 4)");
+
+    assertThatThrownBy(() -> replaceSlices(List.of("a"), new Object[][] {}))
+        .hasMessageContaining("a child in another slice");
+    replaceSlices(List.of(), new Object[][] {{2L, "a", 6L}, {6L, "a", null}});
+    assertThat(db.table("t")).hasRows(row(2, "a", 6), row(3, "b", 2), row(6, "a", null));
+
+    replaceSlices(List.of("b"), new Object[][] {});
+    replaceSlices(List.of("a"), new Object[][] {});
+    assertThat(db.count("t")).isZero();
+  }
+
+  /** The column v tells the slices apart. */
+  private Counts replaceSlices(List<Object> ifEmpty, Object[][] rows) {
+    try (ReplacingWriter writer = writer(ValueRule.CONVERTED)) {
+      Arrays.stream(rows).forEach(writer::add);
+      return writer.commit(
+          (c, staged) -> staged.apply(new Slices(List.of(staged.columns().get(1)), ifEmpty)));
+    }
   }
 
   @Test
