@@ -4,12 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.tables.ColumnFit;
 import dev.flinkmysql.periodic.tables.Endpoints;
 import dev.flinkmysql.periodic.tables.SourceTable;
 import dev.flinkmysql.periodic.tables.TableDdl;
-import dev.flinkmysql.periodic.tables.TableKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -1,14 +1,14 @@
 package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Endpoints;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
 import dev.flinkmysql.periodic.tables.SourceTable;
-import dev.flinkmysql.periodic.tables.TableKey;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;

@@ -1,8 +1,8 @@
 package dev.flinkmysql.periodic.mirror;
 
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
-import dev.flinkmysql.periodic.tables.TableKey;
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
+import dev.flinkmysql.common.mysql.TableKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

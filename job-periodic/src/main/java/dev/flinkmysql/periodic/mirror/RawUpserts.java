@@ -4,13 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
+import dev.flinkmysql.common.mysql.RawFormat;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.tables.Endpoint;
-import dev.flinkmysql.periodic.tables.RawFormat;
 import dev.flinkmysql.periodic.tables.SourceTable;
-import dev.flinkmysql.periodic.tables.TableKey;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;

@@ -1,16 +1,16 @@
 package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.periodic.mirror.Repair.Step;
 import dev.flinkmysql.periodic.rounds.Chunk;
 import dev.flinkmysql.periodic.rounds.RoundWork.Reads;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Endpoints;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
 import dev.flinkmysql.periodic.tables.SourceTable;
-import dev.flinkmysql.periodic.tables.TableKey;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;

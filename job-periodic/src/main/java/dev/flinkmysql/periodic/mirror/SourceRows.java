@@ -3,15 +3,15 @@ package dev.flinkmysql.periodic.mirror;
 import static java.util.stream.Collectors.joining;
 
 import com.mysql.cj.jdbc.exceptions.PacketTooBigException;
+import dev.flinkmysql.common.mysql.RawFormat;
 import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.StreamingQuery;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Endpoints;
 import dev.flinkmysql.periodic.tables.Layout;
-import dev.flinkmysql.periodic.tables.RawFormat;
 import dev.flinkmysql.periodic.tables.SourceTable;
-import dev.flinkmysql.periodic.tables.TableKey;
 import dev.flinkmysql.periodic.tables.TablePair;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;

@@ -2,11 +2,11 @@ package dev.flinkmysql.periodic.mirror;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.RawFormat;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.RawFormat;
-import dev.flinkmysql.periodic.tables.TableKey;
+import dev.flinkmysql.common.mysql.TableKey;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,6 +1,6 @@
 package dev.flinkmysql.periodic.rounds;
 
-import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.periodic.tables.TablePair;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;

@@ -1,10 +1,10 @@
 package dev.flinkmysql.periodic.rounds;
 
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.periodic.tables.Endpoint;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
-import dev.flinkmysql.periodic.tables.TableKey;
 import dev.flinkmysql.periodic.tables.TablePair;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,8 +1,8 @@
 package dev.flinkmysql.periodic.rounds;
 
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.common.state.VersionedFormat;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
 import dev.flinkmysql.periodic.tables.TablePair;
 import java.io.DataInput;
 import java.io.DataOutput;

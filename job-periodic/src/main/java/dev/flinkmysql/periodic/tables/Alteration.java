@@ -5,6 +5,7 @@ import static com.mysql.cj.exceptions.MysqlErrorNumbers.ER_TOO_BIG_ROWSIZE;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.RawFormat;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.TableName;

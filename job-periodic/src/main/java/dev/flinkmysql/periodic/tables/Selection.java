@@ -5,6 +5,7 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
 import java.sql.Connection;

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import java.io.Serializable;
 import java.util.List;

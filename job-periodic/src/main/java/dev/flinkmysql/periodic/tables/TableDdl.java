@@ -6,6 +6,7 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableKey;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

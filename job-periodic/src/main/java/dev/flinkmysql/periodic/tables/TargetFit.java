@@ -4,6 +4,7 @@ import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
+import dev.flinkmysql.common.mysql.TableKey;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

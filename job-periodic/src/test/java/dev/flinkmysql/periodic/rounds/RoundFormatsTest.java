@@ -3,10 +3,10 @@ package dev.flinkmysql.periodic.rounds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
 import dev.flinkmysql.periodic.tables.SourceTable;
 import dev.flinkmysql.periodic.tables.TablePair;
 import java.io.IOException;

@@ -2,8 +2,8 @@ package dev.flinkmysql.periodic.rounds;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.flinkmysql.periodic.tables.Key;
-import dev.flinkmysql.periodic.tables.KeyRange;
+import dev.flinkmysql.common.mysql.Key;
+import dev.flinkmysql.common.mysql.KeyRange;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.Random;

@@ -1,4 +1,4 @@
-package dev.flinkmysql.periodic.tables;
+package dev.flinkmysql.common.mysql;
 
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;

@@ -1,13 +1,9 @@
-package dev.flinkmysql.periodic.tables;
+package dev.flinkmysql.common.mysql;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Index;
-import dev.flinkmysql.common.mysql.Sql;
-import dev.flinkmysql.common.mysql.Table;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -42,9 +38,14 @@ public record TableKey(Index index, List<Column> columns) implements Serializabl
 
   /** Reads the key from a row that begins with {@link #select}. */
   public Key read(ResultSet row) throws SQLException {
+    return readAfter(0, row);
+  }
+
+  /** Reads the key from a row in which it follows so many other columns. */
+  public Key readAfter(int others, ResultSet row) throws SQLException {
     byte[][] values = new byte[columns.size()][];
     for (int i = 0; i < values.length; i++) {
-      values[i] = row.getBytes(i + 1);
+      values[i] = row.getBytes(others + i + 1);
     }
     return Key.of(values);
   }

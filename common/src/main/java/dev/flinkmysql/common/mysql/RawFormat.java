@@ -1,10 +1,10 @@
-package dev.flinkmysql.periodic.tables;
+package dev.flinkmysql.common.mysql;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.mysql.cj.MysqlType;
-import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.Fatal;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.sql.PreparedStatement;
@@ -105,8 +105,9 @@ public enum RawFormat {
       return column.charset() == null ? hex : "_" + column.charset() + " " + hex;
     }
     if (!value.chars().allMatch(c -> "0123456789.:+-e ".indexOf(c) >= 0)) {
-      throw Endpoint.stop(
-          column.sql() + " is no longer " + column.columnType() + ".", "Check the tables");
+      throw new Fatal(
+          "%s is no longer %s.\nCheck the tables, then start the job again. No data is lost."
+              .formatted(column.sql(), column.columnType()));
     }
     if (column.dataType().equals("time")) {
       return "CAST('" + value + "' AS TIME(6))";

@@ -1,4 +1,4 @@
-package dev.flinkmysql.periodic.tables;
+package dev.flinkmysql.common.mysql;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
