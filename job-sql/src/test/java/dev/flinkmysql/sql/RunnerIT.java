@@ -143,7 +143,7 @@ class RunnerIT {
       },
       {
         ENDLESS + "INSERT INTO b SELECT id, name FROM ticks JOIN a ON n = id",
-        "cannot scan",
+        "only in a UNION ALL",
         "FOR SYSTEM_TIME AS OF"
       },
       {

@@ -15,6 +15,7 @@ import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.operators.async.AsyncWaitOperator;
 import org.apache.flink.streaming.api.operators.async.AsyncWaitOperatorFactory;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.apache.flink.streaming.util.retryable.AsyncRetryStrategies;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
@@ -46,16 +47,16 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
   }
 
   /**
-   * @param changelog whether no row may wait in the lookup during a checkpoint
+   * @param drains whether no row may wait in the lookup at a checkpoint, or once its input is idle
    * @param identifier null unless a {@link LookupMemory} follows
    */
   static void install(
-      Operator lookup, Failures failures, boolean changelog, @Nullable Identifier identifier) {
+      Operator lookup, Failures failures, boolean drains, @Nullable Identifier identifier) {
     Object stock = lookup.factory();
     @SuppressWarnings("unchecked")
     var planned = (AsyncFunction<RowData, RowData>) PrivateField.of(stock, "asyncFunction");
     MendedLookup function = new MendedLookup(planned, failures, identifier);
-    if (changelog) {
+    if (drains) {
       long timeout = (Long) PrivateField.of(stock, "timeout");
       int capacity = (Integer) PrivateField.of(stock, "capacity");
       lookup.node().setOperatorFactory(new Draining(function, timeout, capacity));
@@ -181,6 +182,13 @@ final class MendedLookup extends RichAsyncFunction<RowData, RowData> {
             public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
               // Without a retry strategy, this only waits until no row is left.
               endInput();
+            }
+
+            /** Idleness would overtake the last rows of a history, and so make them late. */
+            @Override
+            public void processWatermarkStatus(WatermarkStatus status) throws Exception {
+              endInput();
+              super.processWatermarkStatus(status);
             }
           };
     }

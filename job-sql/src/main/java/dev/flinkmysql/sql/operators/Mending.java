@@ -78,6 +78,7 @@ public record Mending(
   }
 
   public Changes apply(StreamGraph graph, List<Transformation<?>> sinks) {
+    HistoryUnions.require(plan, graph, sinks);
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
     Changes changes = new Changes(new ArrayList<>(), new ArrayList<>());
@@ -106,7 +107,8 @@ public record Mending(
         changes.memories().add(lookups.remember(operator, failures));
       } else if (operator.factory() instanceof AsyncWaitOperatorFactory) {
         if (operator.isAsynchronous()) {
-          MendedLookup.install(operator, failures, readsChangelog(operator), null);
+          boolean drains = readsChangelog(operator) || HistoryUnions.reaches(operator);
+          MendedLookup.install(operator, failures, drains, null);
         }
       } else if (operator.factory() instanceof SimpleOperatorFactory
           || operator.factory() instanceof CodeGenOperatorFactory) {

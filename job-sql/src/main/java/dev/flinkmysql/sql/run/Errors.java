@@ -14,6 +14,11 @@ import java.util.stream.Collectors;
 /** Turns Flink's chain of exceptions into {@code file:line: cause}. */
 final class Errors {
   private static final int MOST_LINES = 8;
+  private static final String TIME_ATTRIBUTE =
+      """
+
+      A time attribute is a column with a WATERMARK. In a UNION ALL, each side needs one, of the same type. For a MySQL table, declare:
+        CREATE TEMPORARY TABLE history (event_time AS CAST(its_column AS TIMESTAMP(3)), WATERMARK FOR event_time AS event_time) LIKE its_table;""";
 
   private Errors() {}
 
@@ -44,7 +49,7 @@ final class Errors {
         offset
             .flatMap(at -> ReservedWords.behind(statement, at, brief))
             .map("%n%1$s is a reserved word. As a name it needs backticks: `%1$s`."::formatted)
-            .orElse("");
+            .orElse(brief.contains("time attribute") ? TIME_ATTRIBUTE : "");
     return statement.place(offset.orElse(0))
         + ": "
         + FailureText.wrongSetup(failure).orElse(brief + hint);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Streams the rows of each split off the socket, and hands them to the task page by page. */
 final class ScanReader implements SplitReader<RecordAndOffset<RowData>, JdbcSourceSplit> {
   /** The task gets no row of a page until it is full, and a query may give its rows slowly. */
-  private static final int PAGE_ROWS = 1024;
+  static final int PAGE_ROWS = 1024;
 
   private final MySql mysql;
   private final TableMapping fields;

@@ -2,7 +2,6 @@ package dev.flinkmysql.sql.tables;
 
 import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.FILTER_HANDLING_POLICY;
 
-import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.ColumnMapping;
@@ -28,6 +27,7 @@ import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
@@ -40,7 +40,8 @@ final class TableSource
         LookupTableSource,
         SupportsProjectionPushDown,
         SupportsFilterPushDown,
-        SupportsLimitPushDown {
+        SupportsLimitPushDown,
+        SupportsWatermarkPushDown {
   private final MySql mysql;
   private final ReadableConfig options;
   private final Table table;
@@ -67,13 +68,7 @@ final class TableSource
       public DataStream<RowData> produceDataStream(
           ProviderContext provider, StreamExecutionEnvironment env) {
         if (env.getCheckpointConfig().isCheckpointingEnabled()) {
-          throw new Refusal(
-              """
-              A job with checkpoints cannot scan %s: restored in mid-scan, it would lose rows.
-              To join a stream to the table, look its rows up:
-                JOIN ... FOR SYSTEM_TIME AS OF stream.proc_time ON ...   -- proc_time AS PROCTIME()
-              Or make the stream bounded, for Kafka with 'scan.bounded.mode' = 'latest-offset'."""
-                  .formatted(fields.table()));
+          return History.of(mysql, table, fields, conditions).addTo(env, type);
         }
         var rows = env.fromSource(scan, WatermarkStrategy.noWatermarks(), asSummaryString(), type);
         // With the parallelism of its one writer, a copy is chained and needs no shuffle on disk.
@@ -135,6 +130,10 @@ final class TableSource
   public void applyLimit(long rows) {
     limit = " LIMIT " + rows;
   }
+
+  /** A table's rows come in no order of time, so a watermark among them would make some late. */
+  @Override
+  public void applyWatermark(WatermarkStrategy<RowData> ignored) {}
 
   @Override
   public ChangelogMode getChangelogMode() {
