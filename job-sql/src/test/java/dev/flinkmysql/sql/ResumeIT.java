@@ -74,7 +74,7 @@ class ResumeIT {
 
   @Test
   @Tag(Tags.FAULTS)
-  void lostStateIsRefusedUntilTheUserStartsOver() throws IOException {
+  void lostStateIsRefusedUntilTheUserRebuilds() throws IOException {
     try (ChildProcess run = start(sales.script())) {
       sales.send();
       run.awaitLine("runs until it is stopped");
@@ -83,14 +83,13 @@ class ResumeIT {
     FileUtils.deleteDirectory(folder.resolve("state").toFile());
     try (ChildProcess run = start(sales.script())) {
       assertThat(run.awaitExit()).isEqualTo(2);
-      assertThat(run.stderr()).contains("totals holds rows of this stream", "--fresh");
+      assertThat(run.stderr()).contains("totals holds rows of this stream", "--rebuild");
     }
     sales.awaitExact();
 
-    db.execute("DELETE FROM sales_log; DELETE FROM runs");
     sales.send();
-    try (ChildProcess run = start(sales.script(), "--fresh")) {
-      run.awaitLine("sales_log keeps its rows");
+    try (ChildProcess run = start(sales.script(), "--rebuild")) {
+      run.awaitLine("is skipped");
       sales.awaitExact();
     }
   }
@@ -197,6 +196,7 @@ class ResumeIT {
             .replace("COUNT(*), SUM(id)", "COUNT(*) OVER w, SUM(id) OVER w")
             .replace("GROUP BY product", "WINDOW w AS (PARTITION BY product ORDER BY t)");
     assertThat(scripts.refusal(running)).contains("would count from zero");
+    db.execute("DELETE FROM totals");
     scripts.start(Scripts.file(script), "--fresh");
     assertThat(db.query("SELECT sales FROM totals")).eventuallyHasRows(row(60), row(60));
   }
@@ -268,7 +268,7 @@ class ResumeIT {
     sales.awaitExact();
     String restore = "-Dexecution.state-recovery.path=" + flink.jobs().get(1).stopWithSavepoint();
 
-    assertThat(scripts.refusal(script)).contains("holds rows of this stream", "--fresh");
+    assertThat(scripts.refusal(script)).contains("holds rows of this stream", "--rebuild");
     // A session cluster's high availability restores no job that is submitted anew.
     assertThat(scripts.refusal(script, "-Dhigh-availability.type=zookeeper"))
         .contains("holds rows of this stream");
@@ -277,7 +277,7 @@ class ResumeIT {
             script.replace("SUM(id)", "SUM(id + 1)"),
             script.replace("GROUP BY product", "WHERE id > 5 GROUP BY product"))) {
       assertThat(scripts.refusal(edited, restore))
-          .contains("test.sql:6", "does not fit its GroupAggregate", "--fresh");
+          .contains("test.sql:6", "does not fit its GroupAggregate", "--rebuild");
     }
     assertThat(scripts.refusal(script.replaceFirst("INSERT INTO totals.*", ""), restore))
         .contains("no place for the state");
@@ -285,7 +285,7 @@ class ResumeIT {
     assertThat(
             scripts.refusal(
                 plain, restore, "-Dexecution.state-recovery.ignore-unclaimed-state=true"))
-        .contains("no place for the state");
+        .contains("no place for the old GroupAggregate");
 
     db.execute("CREATE TABLE added (id INT)");
     sales.send();
@@ -321,7 +321,7 @@ class ResumeIT {
                 .collect(Collectors.joining(", ")));
     sales.send();
     assertThatThrownBy(() -> run.end().get(1, TimeUnit.MINUTES))
-        .hasMessageContainingAll("gone back in time", "--fresh");
+        .hasMessageContainingAll("gone back in time", "--rebuild");
     assertThat(db.count("sales_log")).isEqualTo(60);
   }
 

@@ -110,7 +110,7 @@ class SavepointIT {
     try (ConsoleLines console = new ConsoleLines()) {
       goesOnFromItsWholeState("format-2-lookup", copy);
 
-      assertThat(console.await("city_totals may be wrong")).contains("lookups", "--fresh");
+      assertThat(console.await("city_totals may be wrong")).contains("lookups", "--rebuild");
     }
   }
 

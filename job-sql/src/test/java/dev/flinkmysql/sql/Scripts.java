@@ -87,6 +87,10 @@ record Scripts(Flink flink, Database db) {
 
   /** The message of a refusal, which must come before any job. */
   String refusal(String script, String... args) {
+    return refusal(file(script), args);
+  }
+
+  String refusal(Path script, String... args) {
     int jobs = flink.jobs().size();
     Throwable thrown = catchThrowable(() -> run(script, args));
     assertThat(thrown).isInstanceOf(Refusal.class);

@@ -1,6 +1,7 @@
 package dev.flinkmysql.common.kafka;
 
 import dev.flinkmysql.common.Progress;
+import dev.flinkmysql.common.state.CatchUp;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -40,6 +41,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
   private final Set<Integer> notifiedReaders = new HashSet<>();
   private final Set<SharedMemory> memories = new HashSet<>();
   private final TopicWatermark watermark;
+  private final CatchUp catchUp;
   private boolean unreachable;
   private boolean hasDiscovered;
 
@@ -48,11 +50,13 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
       List<PartitionSplit> first,
       boolean bounded,
       Assignments state,
+      CatchUp catchUp,
       SplitEnumeratorContext<PartitionSplit> context) {
     this.subscription = subscription;
     this.first = first;
     this.bounded = bounded;
     this.context = context;
+    this.catchUp = catchUp;
     watermark = new TopicWatermark(context.currentParallelism());
     interval =
         Long.parseLong(
@@ -177,6 +181,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
    */
   @Override
   public void handleSourceEvent(int sender, SourceEvent event) {
+    catchUp.hear(sender, event);
     if (bounded) {
       return;
     }
@@ -194,6 +199,7 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
 
   @Override
   public void addSplitsBack(List<PartitionSplit> splits, int reader) {
+    catchUp.restart(reader);
     for (PartitionSplit split : splits) {
       given.remove(split.partition());
       waiting.put(split.partition(), split);
@@ -208,7 +214,13 @@ final class PartitionAssigner implements SplitEnumerator<PartitionSplit, Assignm
 
   @Override
   public Assignments snapshotState(long checkpointId) {
+    catchUp.require();
     return new Assignments(List.copyOf(given.values()), List.copyOf(waiting.values()));
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) {
+    catchUp.release();
   }
 
   @Override

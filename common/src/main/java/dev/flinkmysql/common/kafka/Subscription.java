@@ -144,6 +144,10 @@ public final class Subscription implements Serializable {
     return ids.getOrDefault(topic, NO_ID);
   }
 
+  public boolean skipsMissing() {
+    return skipMissing;
+  }
+
   String group() {
     return group;
   }

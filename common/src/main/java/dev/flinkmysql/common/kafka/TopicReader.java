@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.kafka.PartitionFetcher.Fetched;
+import dev.flinkmysql.common.kafka.TopicSource.Backlog;
 import dev.flinkmysql.common.kafka.TopicSource.Decoding;
+import dev.flinkmysql.common.state.CatchUp;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -26,6 +28,7 @@ import org.apache.flink.metrics.groups.OperatorIOMetricGroup;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -115,6 +118,8 @@ final class TopicReader<T>
   private final AtomicBoolean askingForEnds = new AtomicBoolean();
   private final AtomicBoolean warned = new AtomicBoolean();
   private final CompletableFuture<Void> allAssigned = new CompletableFuture<>();
+  private @Nullable Backlog backlog;
+  private long caughtUpAt;
   private boolean hasSharedMemory;
   private volatile long idleCheckedAt;
 
@@ -123,6 +128,7 @@ final class TopicReader<T>
       Subscription subscription,
       Decoding<T> decoding,
       long watermarkMillis,
+      @Nullable Backlog backlog,
       Brokers brokers,
       Map<TopicPartition, Long> ends,
       SourceReaderContext context) {
@@ -134,6 +140,7 @@ final class TopicReader<T>
     this.subscription = subscription;
     this.decoding = decoding;
     this.watermarks = new ReaderWatermarks<>(context, watermarkMillis, this::unfinishedPartitions);
+    this.backlog = backlog;
     this.brokers = brokers;
     this.ends = ends;
     this.commits =
@@ -259,7 +266,24 @@ final class TopicReader<T>
     } else {
       watermarks.emitPeriodic(output);
     }
+    if (backlog != null && (status == InputStatus.END_OF_INPUT || hasEmitted(backlog))) {
+      backlog = null;
+      context.sendSourceEventToCoordinator(new CatchUp.Done());
+    }
     return status;
+  }
+
+  /** Flink polls a reader without partitions only once, so that reader does not wait. */
+  private boolean hasEmitted(Backlog goal) {
+    for (Cursor<T> cursor : cursors.values()) {
+      long end = goal.ends().getOrDefault(cursor.split.partition(), 0L);
+      if (cursor.next < Math.min(end, cursor.split.end())) {
+        return false;
+      }
+    }
+    long now = System.currentTimeMillis();
+    caughtUpAt = caughtUpAt == 0 ? now : caughtUpAt;
+    return cursors.isEmpty() || now - caughtUpAt >= goal.settleMillis();
   }
 
   private List<PartitionWatermark<T>> unfinishedPartitions() {

@@ -1,5 +1,6 @@
 package dev.flinkmysql.common.kafka;
 
+import dev.flinkmysql.common.state.CatchUp;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -39,11 +40,20 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
       RecordDecoder<T> decoder, BadMessageHandler badMessages, WatermarkStrategy<T> watermarks)
       implements Serializable {}
 
+  /**
+   * What the readers emit before the job's first checkpoint.
+   *
+   * @param settleMillis how much longer they wait, so that their watermarks come first too
+   */
+  public record Backlog(Map<TopicPartition, Long> ends, long settleMillis)
+      implements Serializable {}
+
   private final Subscription subscription;
   private final List<PartitionSplit> first;
   private final boolean bounded;
   private final Decoding<T> decoding;
   private long watermarkMillis;
+  private @Nullable Backlog backlog;
 
   /**
    * @param start where a run without state begins. A partition that is not named begins at 0.
@@ -99,6 +109,11 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
     return env.fromSource(this, forFlink, name, type);
   }
 
+  /** See {@link CatchUp}. Call it before the job is submitted. */
+  public void catchUpWith(Backlog backlog) {
+    this.backlog = backlog;
+  }
+
   /** Whether a run without state begins at these offsets, in each partition that they name. */
   public boolean startsAt(TopicPositions positions) {
     return first.stream()
@@ -120,7 +135,13 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
     decoding.decoder().open(context);
     Brokers brokers = new Brokers(subscription.client());
     return new TopicReader<>(
-        subscription, decoding, watermarkMillis, brokers, new ConcurrentHashMap<>(), context);
+        subscription,
+        decoding,
+        watermarkMillis,
+        backlog,
+        brokers,
+        new ConcurrentHashMap<>(),
+        context);
   }
 
   @Override
@@ -134,7 +155,12 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
       SplitEnumeratorContext<PartitionSplit> context, Assignments state) {
     boolean isNew = state.given().isEmpty() && state.waiting().isEmpty();
     return new PartitionAssigner(
-        subscription, first, bounded, isNew ? new Assignments(List.of(), first) : state, context);
+        subscription,
+        first,
+        bounded,
+        isNew ? new Assignments(List.of(), first) : state,
+        new CatchUp(isNew && backlog != null, context.currentParallelism()),
+        context);
   }
 
   @Override

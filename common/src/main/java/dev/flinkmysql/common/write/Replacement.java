@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,6 +54,7 @@ public final class Replacement {
   private final List<Column> columns = new ArrayList<>();
   private final Optional<Index> key;
   private final TableName stage;
+  private @Nullable StagedChanges changes;
   private Slices slices = Slices.WHOLE;
 
   /** The rows that are replaced, for a FROM clause. */
@@ -91,25 +93,52 @@ public final class Replacement {
     causes.throwIfAny();
   }
 
+  Connection connection() {
+    return connection;
+  }
+
   /** The columns that are written, for which the rows must be converted. */
   List<Column> columns() {
     return columns;
   }
 
   /** A row that MySQL rejects is reported in the target's name. */
-  void add(List<@Nullable Object[]> rows) throws SQLException {
+  void add(List<@Nullable Object[]> rows, BatchInsert.Rejections rejections) throws SQLException {
+    new BatchInsert(stage, columns, List.of())
+        .write(connection, rows, (position, e) -> rejections.rejected(position, renamed(e)));
+  }
+
+  /** In place of {@link #add}: the new rows are those that all of the changes leave. */
+  void change(List<InputRow> rows, List<Integer> positionsOfKey) throws SQLException {
+    if (changes == null) {
+      changes = new StagedChanges(connection, stage.sibling("(changes)"), columns, definitions());
+    }
+    changes.add(rows, positionsOfKey);
+  }
+
+  private SQLException renamed(SQLException e) {
+    String message = String.valueOf(e.getMessage()).replace(stage.name(), target.name().name());
+    return SqlErrors.isFaultOfRow(e) && e.getErrorCode() != 0
+        ? new SQLException(message, e.getSQLState(), e.getErrorCode())
+        : e;
+  }
+
+  private void stageRemaining(StagedChanges last) throws SQLException {
+    String copy =
+        "INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s ORDER BY %4$s"
+            .formatted(stage.sql(), Sql.quote(Column.names(columns)), last.remaining(), SERIAL);
     try {
-      new BatchInsert(stage, columns, List.of()).write(connection, rows);
+      Sql.overWholeTable(connection, c -> Sql.execute(c, copy));
     } catch (SQLException e) {
-      String message = String.valueOf(e.getMessage()).replace(stage.name(), target.name().name());
-      throw SqlErrors.isFaultOfRow(e) && e.getErrorCode() != 0
-          ? new SQLException(message, e.getSQLState(), e.getErrorCode())
-          : e;
+      throw renamed(e);
     }
   }
 
   /** Two replacements of a table take turns. After a failure, closing the connection rolls back. */
   <T> T commit(Transaction<T> transaction) throws SQLException {
+    if (changes != null) {
+      stageRemaining(changes);
+    }
     NamedLock.onTable(connection, "replace", target.name()).await(connection);
     Sql.execute(connection, "START TRANSACTION");
     T result = transaction.run(connection, this);
@@ -126,6 +155,21 @@ public final class Replacement {
 
   /** The same, but it leaves the rows of all other slices alone. */
   public Counts apply(Slices replaced) throws SQLException {
+    return apply(replaced, c -> writeWhole());
+  }
+
+  /**
+   * As {@link #apply()}, for a log. If the new rows do not hold its primary key, an old row that
+   * equals a new one stays, with its id, its other columns and its children.
+   */
+  public Counts applyKeepingEqualRows() throws SQLException {
+    Optional<Index> id = target.primaryKey();
+    return apply(Slices.WHOLE, c -> id.isPresent() ? writeUnpaired(id.get()) : writeWhole());
+  }
+
+  private Counts apply(
+      Slices replaced, FunctionWithException<Connection, Counts, SQLException> withoutKey)
+      throws SQLException {
     TableWatch watch = new TableWatch(target);
     Table now = watch.current(connection);
     List<String> names = Column.names(columns);
@@ -135,7 +179,7 @@ public final class Replacement {
     slices = replaced;
     oldRows = Sql.overWholeTable(connection, c -> slices.oldRows(c, now, stage));
     return Sql.overWholeTable(
-        connection, c -> key.isPresent() ? writeDifferences(key.get()) : writeWhole());
+        connection, c -> key.isPresent() ? writeDifferences(key.get()) : withoutKey.apply(c));
   }
 
   private static SQLException outage(TableName table, String problem) {
@@ -143,18 +187,22 @@ public final class Replacement {
   }
 
   private void createStage() throws SQLException {
+    // The rows may be slow to come, and MySQL drops the table when it closes an idle connection.
+    Sql.allowLongIdleTime(connection);
+    String unique = key.map(index -> ", UNIQUE `key` " + index.partsSql()).orElse("");
+    Sql.execute(
+        connection,
+        "CREATE TEMPORARY TABLE %s (%s%s) ENGINE = InnoDB"
+            .formatted(stage.sql(), definitions(), unique));
+  }
+
+  private String definitions() {
     List<String> parts = new ArrayList<>(List.of(SERIAL + " BIGINT AUTO_INCREMENT PRIMARY KEY"));
     for (Column column : columns) {
       String collation = column.collation() == null ? "" : " COLLATE " + column.collation();
       parts.add(column.sql() + " " + column.columnType() + collation + " NULL");
     }
-    key.ifPresent(index -> parts.add("UNIQUE `key` " + index.partsSql()));
-    // The rows may be slow to come, and MySQL drops the table when it closes an idle connection.
-    Sql.allowLongIdleTime(connection);
-    Sql.execute(
-        connection,
-        "CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB"
-            .formatted(stage.sql(), String.join(", ", parts)));
+    return String.join(", ", parts);
   }
 
   /** Deletes come first and inserts last, so that a unique value is free before it is taken. */
@@ -271,6 +319,32 @@ public final class Replacement {
     }
     long deleted = delete("TRUE");
     return new Counts(rows, insert(""), 0, deleted);
+  }
+
+  /** Pairs the n-th of some equal old rows with the n-th new one, and writes all other rows. */
+  private Counts writeUnpaired(Index id) throws SQLException {
+    String old = target.name().sql();
+    String pairs = stage.sibling("(pairs)").sql();
+    String ids = Sql.quote(id.columns());
+    String numbered =
+        "(SELECT %1$s, `(hash)`, ROW_NUMBER() OVER (PARTITION BY `(hash)` ORDER BY %1$s) AS `(n)`"
+            + " FROM (SELECT %1$s, UNHEX(%2$s) AS `(hash)` FROM %3$s) hashed)";
+    Sql.execute(
+        connection,
+        "CREATE TEMPORARY TABLE %s (%s BIGINT PRIMARY KEY, UNIQUE %s) ENGINE = InnoDB SELECT 0 AS %2$s, %s FROM %s LIMIT 0"
+            .formatted(pairs, SERIAL, id.partsSql(), ids, old));
+    Sql.execute(
+        connection,
+        "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO %s (%s, %s) SELECT %2$s, %3$s FROM %s o JOIN %s n USING (`(hash)`, `(n)`)"
+            .formatted(
+                pairs,
+                SERIAL,
+                ids,
+                numbered.formatted(ids, RowHash.of(columns), old),
+                numbered.formatted(SERIAL, RowHash.of(columns), stage.sql())));
+    long deleted = delete("(%1$s) NOT IN (SELECT %1$s FROM %2$s)".formatted(ids, pairs));
+    long inserted = insert("WHERE %1$s NOT IN (SELECT %1$s FROM %2$s)".formatted(SERIAL, pairs));
+    return new Counts(countStaged(""), inserted, 0, deleted);
   }
 
   private long insert(String where) throws SQLException {

@@ -9,14 +9,17 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Session;
 import dev.flinkmysql.common.mysql.SqlErrors;
 import dev.flinkmysql.common.mysql.TableName;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.util.function.BiFunctionWithException;
 import org.apache.flink.util.function.FunctionWithException;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +76,68 @@ public final class ReplacingWriter implements AutoCloseable {
   }
 
   /**
+   * Takes a batch of Flink SQL's rows in place of single rows, and stages it in the background.
+   *
+   * @param key the columns by which the rows are upserts and deletes, or none
+   * @param rejections hears of each row that cannot be stored, if there is no key. Two threads call
+   *     it.
+   */
+  public void add(Batch input, List<String> key, BiConsumer<InputRow, String> rejections) {
+    Replacement staged = replacement();
+    List<Integer> positions = key.stream().map(names::indexOf).toList();
+    List<InputRow> sources = new ArrayList<>();
+    List<InputRow> rows = new ArrayList<>();
+    for (InputRow row : input.rows()) {
+      try {
+        rows.add(convert(row, staged.columns(), positions));
+        sources.add(row);
+      } catch (BadRecord bad) {
+        if (!key.isEmpty()) {
+          throw rejected(bad.reason());
+        }
+        rejections.accept(row, bad.reason());
+      }
+    }
+    session.start(
+        unused -> {
+          if (key.isEmpty()) {
+            staged.add(
+                PendingChanges.values(rows),
+                (position, e) ->
+                    rejections.accept(
+                        sources.get(position), "MySQL rejected the row: " + e.getMessage()));
+          } else {
+            staged.change(rows, positions);
+          }
+        });
+  }
+
+  /** The temporary table takes NULL in every column, so it would not reject such a row. */
+  private static InputRow convert(InputRow row, List<Column> columns, List<Integer> key)
+      throws BadRecord {
+    @Nullable Object[] values = new Object[columns.size()];
+    for (int i = 0; i < values.length; i++) {
+      Column column = columns.get(i);
+      if (key.contains(i)) {
+        values[i] = ValueRule.SQL.convertKey(column, row.values()[i]);
+      } else if (!row.delete()) {
+        values[i] = ValueRule.SQL.convert(column, row.values()[i]);
+        if (values[i] == null && !column.nullable() && !column.autoIncrement()) {
+          throw new BadRecord("Column '%s' cannot be null".formatted(column.name()));
+        }
+      }
+    }
+    return new InputRow(row.delete(), values, null);
+  }
+
+  /** Runs work on the connection that holds the staged rows, and so lasts until the commit. */
+  public void prepare(ThrowingConsumer<Connection, SQLException> work) {
+    Replacement staged = replacement();
+    session.start(unused -> work.accept(staged.connection()));
+    session.await();
+  }
+
+  /**
    * Commits what {@code transaction} does, and returns its result. It calls {@link
    * Replacement#apply}, and may check or record more on the same connection.
    */
@@ -108,7 +173,7 @@ public final class ReplacingWriter implements AutoCloseable {
     List<@Nullable Object[]> rows = batch;
     batch = new ArrayList<>();
     batchBytes = 0;
-    session.start(unused -> staged.add(rows));
+    session.start(unused -> staged.add(rows, BatchInsert.Rejections.THROW));
   }
 
   private <T> T call(FunctionWithException<Session, T, SQLException> work) {

@@ -1,13 +1,16 @@
 package dev.flinkmysql.twopc.bookkeeping;
 
 import dev.flinkmysql.common.mysql.Sql;
+import dev.flinkmysql.common.mysql.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -22,6 +25,9 @@ import org.apache.flink.api.common.TaskInfo;
 public final class Fence extends BookkeepingTable {
   /** The row with this subtask holds the epoch at which the sink's history was forgotten. */
   private static final int FORGOTTEN = -1;
+
+  /** The row with this subtask holds a hash of the target's name in place of an epoch. */
+  private static final int TARGET = -2;
 
   /**
    * A sink's rows in the table.
@@ -51,6 +57,7 @@ public final class Fence extends BookkeepingTable {
     Map<Integer, Long> epochs = new HashMap<>();
     select(connection, "subtask, epoch", row -> Map.entry(row.getInt(1), row.getLong(2)))
         .forEach(row -> epochs.put(row.getKey(), row.getValue()));
+    epochs.remove(TARGET);
     Long forgottenBefore = epochs.remove(FORGOTTEN);
     return new Epochs(epochs, forgottenBefore == null ? 0 : forgottenBefore);
   }
@@ -58,6 +65,35 @@ public final class Fence extends BookkeepingTable {
   /** Records that the runs with a lower epoch no longer count, so that none of them is resumed. */
   public void forgetAllBefore(Connection connection, long epoch) throws SQLException {
     write(connection, "REPLACE", List.of(List.of(FORGOTTEN, epoch)));
+  }
+
+  /** Records which table the sink writes, so that no other sink's rebuild deletes its rows. */
+  public void noteTarget(Connection connection, TableName table) throws SQLException {
+    String upsert = "INSERT INTO %s VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE epoch = ?";
+    Sql.execute(
+        connection, upsert.formatted(name().sql()), sink.name(), TARGET, hash(table), hash(table));
+  }
+
+  /** The other sinks that write the table. A script's default name shows its target too. */
+  public List<String> rivals(Connection connection, TableName table) throws SQLException {
+    Pattern byDefault = Pattern.compile("(?s).* -> " + Pattern.quote(table.name()) + "( #\\d+)?");
+    String query =
+        "SELECT sink, MAX(subtask = ? AND epoch = ?) FROM %s WHERE sink <> ? GROUP BY sink";
+    return Sql.query(
+            connection,
+            query.formatted(name().sql()),
+            row -> Map.entry(row.getString(1), row.getBoolean(2)),
+            TARGET,
+            hash(table),
+            sink.name())
+        .stream()
+        .filter(other -> other.getValue() || byDefault.matcher(other.getKey()).matches())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  private static long hash(TableName table) {
+    return table.name().toLowerCase(Locale.ROOT).hashCode();
   }
 
   /** The subtasks that a task cleans up after: itself, and its share of those that were removed. */

@@ -12,6 +12,9 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class Markers extends TransactionTable {
+  /** A rebuild has markers of this subtask: number 0 when it begins, and 1 with the new rows. */
+  private static final int REBUILD = -1;
+
   public Markers(SinkId sink) {
     super(sink, "sink_markers", "");
   }
@@ -25,6 +28,21 @@ public final class Markers extends TransactionTable {
     List<TransactionId> all = list(connection);
     List<TransactionId> committed = list(connection);
     return all.stream().filter(id -> !id.isCommitted(committed)).toList();
+  }
+
+  public static TransactionId beginOfRebuild(long epoch) {
+    return new TransactionId(REBUILD, epoch, 0, 0);
+  }
+
+  /**
+   * The markers that every later commit builds on. A rebuild commits its rows during the job's
+   * first checkpoint, so its end counts even if it is not there yet. That is how the job notices a
+   * backup from before the end.
+   */
+  public List<TransactionId> expected(Connection connection) throws SQLException {
+    return list(connection).stream()
+        .map(marker -> marker.equals(beginOfRebuild(marker.epoch())) ? marker.plus(1) : marker)
+        .toList();
   }
 
   /** Inserts a new row, because an update would wait for the previous prepared XA branch. */

@@ -43,6 +43,13 @@ public record SinkId(String name, String database) implements Serializable {
     return new NamedLock(onServer() + "-commit-" + subtask);
   }
 
+  /**
+   * Held by the one session that collects the new rows of a rebuild, until it has committed them.
+   */
+  public NamedLock rebuildingLock() {
+    return new NamedLock(onServer() + "-rebuild");
+  }
+
   /** After a deadlock, committers write one at a time, each while it holds this lock. */
   public NamedLock turn() {
     return new NamedLock(onServer() + "-upsert");

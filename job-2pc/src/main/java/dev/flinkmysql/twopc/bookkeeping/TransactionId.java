@@ -1,5 +1,6 @@
 package dev.flinkmysql.twopc.bookkeeping;
 
+import java.io.Serializable;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -16,7 +17,8 @@ import org.apache.flink.annotation.Internal;
  * @param afterCheckpoint the last checkpoint that the writer had passed when it began, or 0
  */
 @Internal
-public record TransactionId(int subtask, long epoch, long sequence, long afterCheckpoint) {
+public record TransactionId(int subtask, long epoch, long sequence, long afterCheckpoint)
+    implements Serializable {
   public static final Comparator<TransactionId> ORDER =
       Comparator.comparingLong(TransactionId::epoch).thenComparingLong(TransactionId::sequence);
 

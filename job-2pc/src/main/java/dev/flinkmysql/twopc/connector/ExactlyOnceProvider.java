@@ -26,13 +26,18 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public record ExactlyOnceProvider(
-    InsertTarget target, boolean deletes, Supplier<String> name, Optional<Integer> writers)
+    InsertTarget target,
+    boolean deletes,
+    Supplier<String> name,
+    Optional<Integer> writers,
+    boolean inScript)
     implements DataStreamSinkProvider {
 
   @Override
   public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> rows) {
+    SinkBuilder<RowData> sink = builder(target, name.get(), deletes);
     DataStreamSink<RowData> end =
-        builder(target, name.get(), deletes)
+        (inScript ? sink.inScript() : sink)
             .check(rows.getExecutionEnvironment().getConfiguration())
             .wire(rows);
     writers.ifPresent(end::setParallelism);
@@ -54,7 +59,7 @@ public record ExactlyOnceProvider(
     return writers;
   }
 
-  private record Mapping(InsertTarget target) implements RowMapping<RowData> {
+  record Mapping(InsertTarget target) implements RowMapping<RowData> {
     @Override
     public @Nullable Object[] map(RowData row) throws BadRecord {
       return target.values(row);

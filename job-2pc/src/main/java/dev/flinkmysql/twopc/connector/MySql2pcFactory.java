@@ -61,7 +61,9 @@ public final class MySql2pcFactory implements DynamicTableSinkFactory {
       public SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context unused) {
         checkDeletes(flink);
         Optional<Integer> writers = writers(options.getOptional(SINK_PARALLELISM));
-        return partitioned(new ExactlyOnceProvider(target(), updates(), () -> sinkName, writers));
+        return partitioned(
+            new ExactlyOnceProvider(
+                target(), updates(), () -> sinkName, writers, /* inScript= */ false));
       }
     };
   }

@@ -97,7 +97,7 @@ final class MySqlWriter<T>
       protocol.prepare();
       if (beforeFirstBarrier) {
         // After a rescale our partitions' earlier rows are other subtasks', committed only by now.
-        earlier = session.call(new Markers(plan.sink())::list);
+        earlier = session.call(new Markers(plan.sink())::expected);
         beforeFirstBarrier = false;
       }
     } catch (SQLException e) {

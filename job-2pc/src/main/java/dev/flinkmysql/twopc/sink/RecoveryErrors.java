@@ -21,9 +21,12 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
 
   /** What the user of a program can do. A message must name no option that the program lacks. */
   enum Program {
-    HAS_SINK_NAME("start the job under another sink.name"),
-    HAS_FORGET("run the command once with --forget, and then start the job without state"),
-    PLAIN("call MySqlSink.forget(name, target) once, and start the job without state");
+    SCRIPT("run the script with --rebuild"),
+    HAS_SINK_NAME("empty the table and start the job under another sink.name"),
+    HAS_FORGET(
+        "empty the table and run the command once with --forget, and then start the job without state"),
+    PLAIN(
+        "empty the table and call MySqlSink.forget(name, target) once, and start the job without state");
 
     private final String startOver;
 
@@ -47,9 +50,12 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
           throw new Fatal(
               """
               Sink '%s' was told to forget its history, and this job's state is from before that. Going on
-              could write rows twice, so the job stops. Resume from the state of a later run, or start
-              without state: leave out the savepoint, and delete the state folder if the job has one."""
-                  .formatted(sink.name()));
+              could write rows twice, so the job stops. Resume from the state of a later run, or %s."""
+                  .formatted(
+                      sink.name(),
+                      program == Program.SCRIPT
+                          ? program.startOver
+                          : "start\nwithout state: leave out the savepoint, and delete the state folder if the job has one"));
       case TAKEN_OVER ->
           throw new Fatal(
               """
@@ -57,7 +63,7 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
               discarded. If both jobs are meant to run, give each its own %s."""
                   .formatted(
                       sink.name(),
-                      program == Program.HAS_SINK_NAME
+                      program == Program.HAS_SINK_NAME || program == Program.SCRIPT
                           ? "sink.name"
                           : "name in MySqlSink.builder"));
       case AHEAD ->
@@ -65,14 +71,14 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
               "has committed rows that are newer than the restored checkpoint, so going on would write them twice",
               """
               Nothing was written twice. Restore the newest checkpoint or savepoint. To write the whole input
-              again, empty the table and %s."""
+              again, %s."""
                   .formatted(program.startOver));
       case BEHIND ->
           throw mismatch(
               "finds that MySQL has gone back in time, as after a restored backup or a failover to a replica that lags",
               """
               Rows that the sink had committed may be missing from the table. Restore a savepoint that is
-              as old as MySQL, or empty the table and %s."""
+              as old as MySQL, or %s."""
                   .formatted(program.startOver));
     };
   }
@@ -81,7 +87,7 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
     return """
         Sink '%s' has already committed rows, and this start has no state that says which.
         Nothing was written. Resume from the newest checkpoint or savepoint (%s).
-        To write the whole input again, empty the table and %s."""
+        To write the whole input again, %s."""
         .formatted(
             sink.name(),
             program == Program.PLAIN
@@ -104,8 +110,8 @@ record RecoveryErrors(SinkId sink, boolean keepsPositions, Program program)
                     : "deleted from sink_staging"),
         """
         Up to %s records of a completed checkpoint are missing from the table; none is duplicated.
-        If a run has gone on from an earlier checkpoint since, resume that run. Otherwise empty the
-        table and %s.
+        If a run has gone on from an earlier checkpoint since, resume that run. Otherwise
+        %s.
         To go on without those records, run this and resume:
           %s;"""
             .formatted(

@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Sets up the sink, and checks all that it needs before the job is submitted. */
 public final class SinkBuilder<T> {
+  /** The id of a sink's writer is this, and then the sink's name. */
+  @Internal public static final String ID_PREFIX = "mysql-sink ";
+
   private final SinkId sink;
   private final Target target;
   private final RowMapping<T> mapping;
@@ -37,7 +40,7 @@ public final class SinkBuilder<T> {
   private List<String> key = List.of();
   private @Nullable SerializableFunction<T, Boolean> isDelete;
   private ValueRule rule = ValueRule.JAVA;
-  private boolean namedByOption;
+  private RecoveryErrors.@Nullable Program program;
   private boolean alwaysWriteAhead = true;
 
   SinkBuilder(String name, Target target, RowMapping<T> mapping) {
@@ -96,7 +99,14 @@ public final class SinkBuilder<T> {
   /** Says that the program has the option {@code sink.name}, which a stop may then suggest. */
   @Internal
   public SinkBuilder<T> namedByOption() {
-    namedByOption = true;
+    program = RecoveryErrors.Program.HAS_SINK_NAME;
+    return this;
+  }
+
+  /** Says that the program is job-sql, which also has {@code --rebuild}. */
+  @Internal
+  public SinkBuilder<T> inScript() {
+    program = RecoveryErrors.Program.SCRIPT;
     return this;
   }
 
@@ -178,7 +188,7 @@ public final class SinkBuilder<T> {
         records
             .sinkTo(new MySqlSink<>(plan, format()))
             .name("MySQL " + target.table().name())
-            .uid("mysql-sink " + sink.name());
+            .uid(ID_PREFIX + sink.name());
     boolean inOrder = !key.isEmpty() || upsert != null || bookmark != null;
     if (!key.isEmpty()
         && !target.table().furtherKeys(key, Column.names(target.columns())).isEmpty()) {
@@ -208,10 +218,9 @@ public final class SinkBuilder<T> {
   }
 
   private RecoveryErrors errors(ReadableConfig flink) {
-    RecoveryErrors.Program program =
+    RecoveryErrors.Program unnamed =
         Job.offersForget(flink) ? RecoveryErrors.Program.HAS_FORGET : RecoveryErrors.Program.PLAIN;
-    return new RecoveryErrors(
-        sink, bookmark != null, namedByOption ? RecoveryErrors.Program.HAS_SINK_NAME : program);
+    return new RecoveryErrors(sink, bookmark != null, program == null ? unnamed : program);
   }
 
   /**

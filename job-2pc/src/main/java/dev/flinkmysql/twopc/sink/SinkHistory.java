@@ -14,13 +14,18 @@ import dev.flinkmysql.twopc.bookkeeping.Fence;
 import dev.flinkmysql.twopc.bookkeeping.Markers;
 import dev.flinkmysql.twopc.bookkeeping.Positions;
 import dev.flinkmysql.twopc.bookkeeping.SinkId;
+import dev.flinkmysql.twopc.bookkeeping.TransactionId;
+import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.io.SimpleVersionedSerialization;
 
 /** What MySQL holds of a sink, for a program that is about to start it. It creates nothing. */
 public record SinkHistory(MySql mysql, SinkId sink) {
@@ -76,11 +81,54 @@ public record SinkHistory(MySql mysql, SinkId sink) {
    */
   @Internal
   public void forget(boolean deadLettersToo) {
-    mysql.check(
+    forget(deadLettersToo, false);
+  }
+
+  /**
+   * As {@link #forget}, but it leaves the marker that is returned. So from now on the sink starts
+   * only in the job that was planned before this call, or from that job's state.
+   */
+  @Internal
+  public TransactionId beginRebuild() {
+    return Markers.beginOfRebuild(forget(false, true));
+  }
+
+  /** Whether a writer could restore these states of {@link MySqlSink}, and go on. */
+  @Internal
+  public boolean isLevelWith(long checkpoint, List<byte[]> writerStates) throws IOException {
+    List<WriterState> states = new ArrayList<>();
+    for (byte[] bytes : writerStates) {
+      states.add(
+          SimpleVersionedSerialization.readVersionAndDeSerialize(StoredForms.WRITER_STATE, bytes));
+    }
+    long newestEpoch = states.stream().mapToLong(WriterState::newestEpoch).min().orElse(0);
+    return !states.isEmpty()
+        && mysql.check(
+            connection -> {
+              for (BookkeepingTable table : SinkPlan.tables(sink, false)) {
+                if (!table.exists(connection)) {
+                  return false;
+                }
+              }
+              List<TransactionId> prepared = new PreparedTransactions(sink).list(connection);
+              List<TransactionId> markers = new Markers(sink).list(connection);
+              Expectation.Stored stored =
+                  new Expectation.Stored(new Fence(sink).epochs(connection), markers, Map.of());
+              return Expectation.atRestore(checkpoint, newestEpoch).compareWith(stored)
+                      == Expectation.Verdict.LEVEL
+                  && states.stream()
+                      .flatMap(state -> state.prepared().stream())
+                      .allMatch(id -> id.isCommitted(markers) || prepared.contains(id));
+            });
+  }
+
+  /** Returns the epoch at which the history now begins. */
+  private long forget(boolean deadLettersToo, boolean rebuild) {
+    return mysql.check(
         connection -> {
           Fence fence = new Fence(sink);
           if (!fence.exists(connection)) {
-            return false;
+            return 0L;
           }
           boolean hasPositions = new Positions(sink).bothTablesExist(connection);
           for (BookkeepingTable table : SinkPlan.tables(sink, hasPositions)) {
@@ -94,13 +142,15 @@ public record SinkHistory(MySql mysql, SinkId sink) {
             Privilege.require(connection, letters.get(), Privilege.SELECT, Privilege.DELETE);
           }
           Set<Integer> subtasks = fence.epochs(connection).bySubtask().keySet();
+          requireUnused(connection, sink.rebuildingLock());
           for (int subtask : subtasks) {
             requireUnused(connection, sink.writingLock(subtask));
             requireUnused(connection, sink.committingLock(subtask));
           }
           // The new epoch stops a writer that has lost its connection just now, and so holds no
           // lock.
-          fence.forgetAllBefore(connection, fence.raise(connection, subtasks));
+          long epoch = fence.raise(connection, subtasks);
+          fence.forgetAllBefore(connection, epoch);
           new PreparedTransactions(sink).discardIf(connection, id -> true);
           if (letters.isPresent()) {
             String delete = "DELETE FROM " + sink.deadLetters().sql() + " WHERE writer = ?";
@@ -109,8 +159,13 @@ public record SinkHistory(MySql mysql, SinkId sink) {
           if (hasPositions) {
             new Positions(sink).forget(connection);
           }
+          Sql.execute(connection, "START TRANSACTION");
           new Markers(sink).clear(connection);
-          return true;
+          if (rebuild) {
+            new Markers(sink).mark(connection, Markers.beginOfRebuild(epoch));
+          }
+          Sql.execute(connection, "COMMIT");
+          return epoch;
         });
   }
 

@@ -67,6 +67,7 @@ final class WriterRecovery {
 
     Fence.Epochs predecessors = fence.epochs(connection);
     long epoch = fence.raise(connection, subtasks);
+    fence.noteTarget(connection, plan.target().table().name());
     List<TransactionId> discardAtCommit = discardReplayed(connection, subtasks, predecessors);
     // An old committer may have committed a transaction just before it would have been discarded.
     requireNothingNewer(connection, subtasks);

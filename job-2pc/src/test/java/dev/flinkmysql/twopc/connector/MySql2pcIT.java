@@ -98,7 +98,7 @@ class MySql2pcIT {
 
     assertThat(db.query("SELECT GROUP_CONCAT(word, n ORDER BY word) FROM rare"))
         .eventuallyHasRows(row("a2,b2,c2,d2,e2,f2"));
-    assertThat(db.count("sink_writers")).isOne();
+    assertThat(db.query("SELECT COUNT(*) FROM sink_writers WHERE subtask >= 0").number()).isOne();
   }
 
   @Test

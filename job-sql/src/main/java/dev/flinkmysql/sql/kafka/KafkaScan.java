@@ -8,6 +8,7 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.sql.formats.Format;
 import dev.flinkmysql.sql.operators.PrivateField;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -15,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.configuration.ReadableConfig;
@@ -41,6 +41,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.RowType.RowField;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.TemporaryClassLoaderContext;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +52,7 @@ record KafkaScan(
     KafkaDynamicSource stock,
     DynamicTableFactory.Context table,
     Supplier<Subscription> subscriptions,
-    BooleanSupplier startsAtGroupOffsets,
+    Usage usage,
     Supplier<@Nullable MySql> homeOfDeadLetters,
     List<String> metadataKeys)
     implements ScanTableSource, SupportsReadingMetadata, SupportsWatermarkPushDown {
@@ -93,20 +94,23 @@ record KafkaScan(
     var connector =
         (KafkaRecordDeserializationSchema<RowData>) PrivateField.of(kafka, "deserializationSchema");
     Subscription subscription = subscriptions.get();
+    Map<TopicPartition, Long> start =
+        subscription.offsets(
+            (OffsetsInitializer) PrivateField.of(kafka, "startingOffsetsInitializer"));
     TopicSource<RowData> source =
         new TopicSource<>(
             subscription,
-            subscription.offsets(
-                (OffsetsInitializer) PrivateField.of(kafka, "startingOffsetsInitializer")),
+            start,
             bounded
                 ? subscription.offsets(
                     (OffsetsInitializer) PrivateField.of(kafka, "stoppingOffsetsInitializer"))
                 : null,
-            startsAtGroupOffsets.getAsBoolean(),
+            usage.startsAtGroupOffsets(),
             decoding(connector, subscription, original.getWatermarkStrategy()));
     DataStreamSource<RowData> ours =
         source.addTo(stream.getExecutionEnvironment(), original.getName(), stream.getType());
     Optional.ofNullable(original.getUid()).ifPresent(ours::uid);
+    usage.noteRereadable(ours.getId(), new RereadTopic(source, subscription, start, table));
     return ours;
   }
 
@@ -205,7 +209,7 @@ record KafkaScan(
         (KafkaDynamicSource) stock.copy(),
         table,
         subscriptions,
-        startsAtGroupOffsets,
+        usage,
         homeOfDeadLetters,
         new ArrayList<>(metadataKeys));
   }

@@ -225,7 +225,7 @@ public final class Failures implements Serializable {
 
   private String wayOn(Exception failure) {
     if (hasOtherTypes(failure)) {
-      return "The saved state has other types. Undo the edit, or pass --fresh.";
+      return "The saved state has other types. Undo the edit, or pass --rebuild.";
     }
     if (policy.letters() == null) {
       return "Guard the expression, for example with TRY_CAST. A stream with totals then needs --accept-edit once.";

@@ -77,7 +77,10 @@ public record Mending(
     }
   }
 
-  public Changes apply(StreamGraph graph, List<Transformation<?>> sinks) {
+  /**
+   * @param finishesLookups whether every checkpoint must wait for the rows in a lookup
+   */
+  public Changes apply(StreamGraph graph, List<Transformation<?>> sinks, boolean finishesLookups) {
     HistoryUnions.require(plan, graph, sinks);
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
@@ -107,7 +110,8 @@ public record Mending(
         changes.memories().add(lookups.remember(operator, failures));
       } else if (operator.factory() instanceof AsyncWaitOperatorFactory) {
         if (operator.isAsynchronous()) {
-          boolean drains = readsChangelog(operator) || HistoryUnions.reaches(operator);
+          boolean drains =
+              finishesLookups || readsChangelog(operator) || HistoryUnions.reaches(operator);
           MendedLookup.install(operator, failures, drains, null);
         }
       } else if (operator.factory() instanceof SimpleOperatorFactory
@@ -124,6 +128,10 @@ public record Mending(
   /** Whether the user has turned off the memory of lookups. */
   public boolean forgets() {
     return acceptsNonDeterminism(settings);
+  }
+
+  public boolean usesWatermarks(StreamGraph graph, List<Transformation<?>> sinks) {
+    return operators(graph, sinks).stream().anyMatch(KeptWatermark::isNeededBy);
   }
 
   /** Windows and interval joins drop their state by the watermark, and ignore a TTL. */

@@ -41,6 +41,11 @@ public record Plan(String text) {
     return WARNING.matcher(text).results().map(warning -> warning.group(1).strip()).findFirst();
   }
 
+  /** Whether any step emits more than inserts. */
+  public boolean hasUpdates() {
+    return MODE.matcher(text).results().anyMatch(mode -> mode.group(1).matches(".*[UD].*"));
+  }
+
   /** The kinds of change that a scan or a lookup emits: I, UB, UA, D, or PD for a delete by key. */
   List<String> changes(Operator operator) {
     List<String> names = names(operator.description());

@@ -255,6 +255,9 @@ abstract class Wrapper
       if (planned instanceof ProcessingTimeServiceAware aware) {
         aware.setProcessingTimeService(processingTimeService);
       }
+      if (planned instanceof AbstractStreamOperatorFactory<?> factory) {
+        factory.setMailboxExecutor(parameters.getMailboxExecutor());
+      }
       return (T) wrapper.around(planned.createStreamOperator(parameters));
     }
 

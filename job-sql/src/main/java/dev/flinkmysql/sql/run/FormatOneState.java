@@ -43,8 +43,9 @@ record FormatOneState(String path, List<OperatorState> unclaimed) {
       throw insert.refusal(
           """
           The format-1 savepoint %s holds this INSERT's integers in Flink's narrow types.
-          To go on from it, begin the script with: SET '%s' = 'false';"""
-              .formatted(path, Dialect.EXACT_INTEGERS.key()));
+          To go on from it, begin the script with: SET '%s' = 'false';
+          Or %s"""
+              .formatted(path, Dialect.EXACT_INTEGERS.key(), Rebuild.ADVICE));
     }
     Map<String, List<StreamNode>> kinds =
         operators.stream().collect(Collectors.groupingBy(node -> kind(node.getOperatorName())));
@@ -67,8 +68,9 @@ record FormatOneState(String path, List<OperatorState> unclaimed) {
         throw insert.refusal(
             """
             The format-1 savepoint %s has no state for this INSERT's %s.
-            It holds one statement or statement set: restore that, unchanged, in a script of its own."""
-                .formatted(path, kind));
+            It holds one statement or statement set: restore that, unchanged, in a script of its own.
+            Or %s"""
+                .formatted(path, kind, Rebuild.ADVICE));
       }
     }
   }

@@ -95,7 +95,7 @@ final class Journal implements AutoCloseable {
       throw new Refusal(
           """
           This script's streams have run as separate scripts, and their states cannot be joined: %s.
-          Keep the scripts apart, or delete those folders and pass --fresh."""
+          Keep the scripts apart, or delete those folders and pass --rebuild."""
               .formatted(matches));
     }
     return matches.isEmpty()
@@ -125,7 +125,7 @@ final class Journal implements AutoCloseable {
           """
           Another script writes the same topic to the same table, and has its state in %s.
           To run both, give this one's target the option 'sink.name', or pass another --state.dir.
-          If it is that script, renamed and edited, run it once under its old name."""
+          If it is that script, renamed and edited, run it once under its old name, with --rebuild if its result has changed."""
               .formatted(own.get()));
     }
     return own;
@@ -144,6 +144,13 @@ final class Journal implements AutoCloseable {
     facts.add(script);
     facts.addAll(streams());
     save();
+  }
+
+  /** If the journal is lost, a stream that has run proves that the INSERTs before it finished. */
+  void recallAppends() {
+    if (facts.isEmpty()) {
+      steps.stream().filter(Step::appends).forEach(insert -> facts.add(finished(insert)));
+    }
   }
 
   boolean skips(Step insert) {

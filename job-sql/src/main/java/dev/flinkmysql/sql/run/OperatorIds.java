@@ -100,7 +100,7 @@ final class OperatorIds {
     return isSource(node) || isKeyed(node);
   }
 
-  private static boolean isSource(StreamNode node) {
+  static boolean isSource(StreamNode node) {
     return node.getInEdges().isEmpty();
   }
 

@@ -78,11 +78,12 @@ final class Rehearsal {
       if (kind == Kind.DECLARATION) {
         ordinary.declare(rewritten.ordinary());
       }
-      if (step.isStreamingInsert()) {
-        stream.add(step, environments, dialect.hasWidened(visible, exact));
-      }
       views.note(step);
-      return step.isBoundedInsert() ? step.reading(views.readBy(step)) : step;
+      step = kind == Kind.INSERT ? step.reading(views.readBy(step)) : step;
+      if (step.isStreamingInsert()) {
+        stream.add(step, statement, environments, dialect.hasWidened(visible, exact));
+      }
+      return step;
     } catch (RuntimeException e) {
       throw new Refusal(explain.apply(statement, e));
     }

@@ -1,103 +1,147 @@
 package dev.flinkmysql.sql.run;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.sql.operators.Branches;
 import dev.flinkmysql.sql.operators.KeptWatermark;
 import dev.flinkmysql.sql.operators.Mending;
-import dev.flinkmysql.sql.script.Statement;
+import dev.flinkmysql.twopc.connector.SinkCommits;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.flink.api.dag.Transformation;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.ExecutionConfig;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.core.fs.CloseableRegistry;
+import org.apache.flink.core.fs.FileSystem.WriteMode;
+import org.apache.flink.core.fs.Path;
 import org.apache.flink.runtime.checkpoint.Checkpoints;
 import org.apache.flink.runtime.checkpoint.OperatorState;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
+import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
 import org.apache.flink.runtime.state.CompletedCheckpointStorageLocation;
+import org.apache.flink.runtime.state.DefaultOperatorStateBackend;
+import org.apache.flink.runtime.state.DefaultOperatorStateBackendBuilder;
+import org.apache.flink.runtime.state.OperatorStateHandle;
 import org.apache.flink.runtime.state.filesystem.AbstractFsCheckpointStorageAccess;
+import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.graph.StreamNode;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The operators of a checkpoint or savepoint, held against those of the script before anything
  * runs. Flink alone would let a new total start at zero while its source goes on from the middle.
  */
 final class SavedState {
-  private static final String FRESH =
-      "pass --fresh, which reads the source anew and keeps the rows that are there.";
+  private static final String RESULT = " / result ";
+  private static final String WITH_REBUILD = " with --rebuild";
+
+  /** The name under which Flink keeps the state of a sink's writer. */
+  private static final String WRITER_STATES = "writer_raw_states";
+
+  /**
+   * An INSERT's part of the state.
+   *
+   * @param misfit what the state does not fit, or null if the INSERT can go on from it
+   * @param edited whether an INSERT with another result has saved it
+   * @param doubtful whether it is from a version whose lookups or joins could miss a change
+   */
+  record Claim(
+      List<OperatorState> states, @Nullable String misfit, boolean edited, boolean doubtful) {}
 
   private final String path;
+  private final Path folder;
   private final boolean acceptsEdit;
-  private final List<OperatorState> saved;
+  private final CheckpointMetadata saved;
   private final List<OperatorState> unclaimed;
-  private final Set<String> insertsKept = new HashSet<>();
 
-  private SavedState(String path, boolean acceptsEdit, Collection<OperatorState> saved) {
-    this.acceptsEdit = acceptsEdit;
+  private SavedState(String path, Path folder, boolean acceptsEdit, CheckpointMetadata saved) {
     this.path = path;
-    this.saved = List.copyOf(saved);
-    this.unclaimed = new ArrayList<>(saved);
+    this.folder = folder;
+    this.acceptsEdit = acceptsEdit;
+    this.saved = saved;
+    this.unclaimed = new ArrayList<>(saved.getOperatorStates());
   }
 
-  /** Returns nothing if only the cluster can read the path. Flink then makes its own checks. */
-  static Optional<SavedState> read(String path, boolean embedded, boolean acceptsEdit) {
-    try {
-      CompletedCheckpointStorageLocation location =
-          AbstractFsCheckpointStorageAccess.resolveCheckpointPointer(path);
-      try (DataInputStream in =
-          new DataInputStream(location.getMetadataHandle().openInputStream())) {
-        ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        return Optional.of(
-            new SavedState(
-                path,
-                acceptsEdit,
-                Checkpoints.loadCheckpointMetadata(in, loader, location.getExternalPointer())
-                    .getOperatorStates()));
-      }
-    } catch (IOException e) {
-      if (embedded) {
-        throw new Refusal(
-            "Cannot read the state in %s: %s%nName a savepoint that is whole, or %s"
-                .formatted(path, e.getMessage(), FRESH));
-      }
-      Progress.say("This client cannot read " + path + ", so it cannot check the script's edits.");
+  static SavedState read(String path, boolean acceptsEdit) throws IOException {
+    CompletedCheckpointStorageLocation location =
+        AbstractFsCheckpointStorageAccess.resolveCheckpointPointer(path);
+    try (DataInputStream in = new DataInputStream(location.getMetadataHandle().openInputStream())) {
+      String folder = location.getExternalPointer();
+      ClassLoader loader = Thread.currentThread().getContextClassLoader();
+      return new SavedState(
+          path,
+          new Path(folder),
+          acceptsEdit,
+          Checkpoints.loadCheckpointMetadata(in, loader, folder));
+    }
+  }
+
+  /** Has each checkpoint say which result the INSERT computes, and whether --rebuild was on. */
+  static void note(StreamGraph graph, StreamInsert.Wired wired, boolean rebuild) {
+    StreamNode last = wired.operators().get(wired.operators().size() - 1);
+    Branches.addNote(graph, last, "Result", noteOf(wired) + (rebuild ? WITH_REBUILD : ""));
+  }
+
+  private static String noteOf(StreamInsert.Wired wired) {
+    return wired.name() + RESULT + wired.insert().result();
+  }
+
+  boolean isFromRunWithRebuild() {
+    return ids().anyMatch(id -> id.contains(RESULT) && id.endsWith(WITH_REBUILD));
+  }
+
+  boolean isFormatOne() {
+    return ids().noneMatch(id -> id.startsWith(OperatorIds.PREFIX));
+  }
+
+  long checkpoint() {
+    return saved.getCheckpointId();
+  }
+
+  /** Returns nothing for an INSERT that is new. */
+  Optional<Claim> claim(StreamInsert.Wired wired) {
+    StreamInsert insert = wired.insert();
+    List<OperatorState> claimed = new ArrayList<>(unclaimed);
+    List<String> misfits = new ArrayList<>();
+    if (isFormatOne()) {
+      new FormatOneState(path, unclaimed)
+          .claim(insert.step().statement(), wired.operators(), insert.sinks(), insert.widened());
+    } else if (ids().map(OperatorIds::insertOf).noneMatch(wired.name()::equals)) {
       return Optional.empty();
+    } else {
+      take(wired.operators()).stream()
+          .filter(OperatorIds::needsState)
+          .forEach(node -> misfits.add(node.getOperatorName()));
     }
-  }
-
-  /** Refuses an INSERT that can use only a part of its state. False for one that is new. */
-  boolean claim(
-      Statement insert,
-      List<StreamNode> operators,
-      List<Transformation<?>> sinks,
-      boolean widened) {
-    Set<String> ids = saved.stream().map(SavedState::id).collect(Collectors.toSet());
-    if (ids.stream().noneMatch(id -> id.startsWith(OperatorIds.PREFIX))) {
-      new FormatOneState(path, unclaimed).claim(insert, operators, sinks, widened);
-      return true;
+    // The memory of a lookup can also start without state, and the user can turn it off.
+    boolean doubtful =
+        !take(wired.changes().memories()).isEmpty()
+            || !wired.changes().joins().stream().allMatch(this::isMarked);
+    List<OperatorState> leftOver =
+        unclaimed.stream().filter(s -> OperatorIds.insertOf(id(s)).equals(wired.name())).toList();
+    leftOver.stream()
+        .filter(SavedState::holdsAnything)
+        .filter(s -> !(insert.mending().forgets() && name(s).startsWith(Mending.MEMORY)))
+        .forEach(state -> misfits.add("plan, which has no place for the old " + name(state)));
+    boolean edited =
+        leftOver.stream()
+            .map(SavedState::id)
+            .anyMatch(id -> id.startsWith(wired.name() + RESULT) && !id.startsWith(noteOf(wired)));
+    if (edited && wired.isKeyed() && !acceptsEdit) {
+      misfits.add("result, which depends on its query, its views and table.local-time-zone");
     }
-    String name = OperatorIds.insertOf(operators.get(0).getTransformationUID());
-    if (ids.stream().map(OperatorIds::insertOf).noneMatch(name::equals)) {
-      return false;
-    }
-    insertsKept.add(name);
-    List<StreamNode> missing = take(operators).stream().filter(OperatorIds::needsState).toList();
-    if (!missing.isEmpty()) {
-      throw insert.refusal(
-          """
-          This INSERT, its tables or its settings have changed, and the saved state does not fit its %s.
-          Undo the change, or %s
-          If it has the same operators, types and keys as before, and no ROW_NUMBER, pass --accept-edit once to keep its old results.
-          After an upgrade, see CHANGELOG.md for the queries that earlier versions planned wrongly."""
-              .formatted(OperatorIds.stable(missing.get(0).getOperatorName()), FRESH));
-    }
-    return true;
+    unclaimed.removeAll(leftOver);
+    claimed.removeAll(unclaimed);
+    String misfit = misfits.isEmpty() ? null : OperatorIds.stable(misfits.get(0));
+    return Optional.of(new Claim(claimed, misfit, edited && !acceptsEdit, doubtful));
   }
 
   /** Claims the state of these operators of one INSERT, and returns those that have none. */
@@ -137,16 +181,8 @@ final class SavedState {
     return true;
   }
 
-  /**
-   * Claims the memories of an INSERT's lookups, which can also start without state. Returns false
-   * if the state was computed without one of these changes.
-   */
-  boolean claimChanges(Mending.Changes changes) {
-    return take(changes.memories()).isEmpty() && changes.joins().stream().allMatch(this::isMarked);
-  }
-
   private boolean isMarked(StreamNode join) {
-    return saved.stream()
+    return saved.getOperatorStates().stream()
         .filter(
             state ->
                 id(state).equals(join.getTransformationUID())
@@ -156,34 +192,78 @@ final class SavedState {
         .anyMatch(lists -> lists.getStateNameToPartitionOffsets().containsKey(Mending.JOIN_MARK));
   }
 
-  void dropMemories(String insertKey) {
-    String start = OperatorIds.PREFIX + insertKey + " / " + Mending.MEMORY;
-    unclaimed.removeIf(state -> id(state).startsWith(start));
+  /** Whether MySQL holds exactly the commits that the sink had made when the state was saved. */
+  boolean isLevel(Claim claim, SinkCommits sink) throws IOException {
+    List<OperatorStateHandle> handles =
+        claim.states().stream()
+            .filter(state -> id(state).equals(sink.writerId()))
+            .flatMap(state -> state.getStates().stream())
+            .flatMap(subtask -> subtask.getManagedOperatorState().stream())
+            .toList();
+    ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    List<byte[]> writers = new ArrayList<>();
+    try (CloseableRegistry streams = new CloseableRegistry();
+        DefaultOperatorStateBackend backend =
+            new DefaultOperatorStateBackendBuilder(
+                    loader, new ExecutionConfig(), false, handles, streams)
+                .build()) {
+      backend
+          .getListState(
+              new ListStateDescriptor<>(WRITER_STATES, BytePrimitiveArraySerializer.INSTANCE))
+          .get()
+          .forEach(writers::add);
+    } catch (Exception e) {
+      throw new IOException(e);
+    }
+    return sink.isLevelWith(checkpoint(), writers);
   }
 
-  /** Only a removed INSERT may drop its state. That of any other can hold rows not yet written. */
-  void requireAllClaimed(boolean mayDropRemovedInserts) {
+  /** Whether the state has an INSERT that the script lacks. Call it after all claims. */
+  boolean hasRemovedInsert() {
+    return unclaimed.stream().anyMatch(state -> id(state).startsWith(OperatorIds.PREFIX));
+  }
+
+  boolean isUnclaimed(SinkCommits sink) {
+    return unclaimed.stream().anyMatch(state -> id(state).equals(sink.writerId()));
+  }
+
+  /** State that no INSERT has claimed can hold rows that are not yet written. */
+  void requireAllClaimed() {
     List<String> left =
-        unclaimed.stream()
-            .filter(SavedState::holdsAnything)
-            .filter(
-                state ->
-                    !mayDropRemovedInserts || insertsKept.contains(OperatorIds.insertOf(id(state))))
-            .map(SavedState::name)
-            .toList();
+        unclaimed.stream().filter(SavedState::holdsAnything).map(SavedState::name).toList();
     if (!left.isEmpty()) {
       throw new Refusal(
           """
           The script has changed, and has no place for the state that %s holds of: %s.
           Undo the change, or %s
-          If the edit keeps all operators, types and keys, --accept-edit gives them their old state.
           If you have only removed an INSERT, -D%s=true drops its state."""
               .formatted(
                   path,
                   String.join(", ", left.stream().map(OperatorIds::stable).sorted().toList()),
-                  FRESH,
+                  Rebuild.ADVICE,
                   StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE.key()));
     }
+  }
+
+  /**
+   * Returns the path of a checkpoint that has only these parts. Flink restores every operator whose
+   * id it finds, so this writes a second index of the state. That stands beside the first, because
+   * a savepoint names its files relative to its folder.
+   */
+  String only(Collection<Claim> kept) throws IOException {
+    List<OperatorState> states = kept.stream().flatMap(claim -> claim.states().stream()).toList();
+    Path index = new Path(folder, "_metadata-for-rebuild");
+    try (OutputStream out = index.getFileSystem().create(index, WriteMode.OVERWRITE)) {
+      Checkpoints.storeCheckpointMetadata(
+          new CheckpointMetadata(
+              checkpoint(), states, saved.getMasterStates(), saved.getCheckpointProperties()),
+          out);
+    }
+    return index.toString();
+  }
+
+  private Stream<String> ids() {
+    return saved.getOperatorStates().stream().map(SavedState::id);
   }
 
   static boolean holdsAnything(OperatorState state) {

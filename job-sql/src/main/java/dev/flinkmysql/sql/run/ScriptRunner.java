@@ -79,6 +79,10 @@ public final class ScriptRunner implements AutoCloseable {
   public void rehearse(List<Statement> script) {
     steps = script.stream().map(rehearsal(script)::rehearse).toList();
     requireAnIdForEachJob();
+    if (options.get(SqlOptions.REBUILD) && stream.isEmpty()) {
+      throw new Refusal(
+          "This script has no streaming INSERT to rebuild. To replace a table with a bounded result, write INSERT OVERWRITE.");
+    }
   }
 
   /** The MySQL tables that the script's INSERTs name. No INSERT or query is planned or run. */
@@ -130,11 +134,14 @@ public final class ScriptRunner implements AutoCloseable {
       if (!fresh) {
         journal.requireNoCommittedAppends();
       }
-      stream.prepare(journal, savepoint, fresh);
+      boolean hasRunBefore = stream.prepare(journal, savepoint, steps);
       stream.createBookkeeping();
       if (fresh) {
         stream.forgetCommits();
         journal.startOver();
+      }
+      if (hasRunBefore) {
+        journal.recallAppends();
       }
       journal.begin(savepoint);
 
@@ -249,7 +256,8 @@ public final class ScriptRunner implements AutoCloseable {
         new Connectors(
             mysql,
             passwords::reveal,
-            new KafkaTables(options, options.get(SqlOptions.FRESH)),
+            new KafkaTables(
+                options, options.get(SqlOptions.FRESH) || options.get(SqlOptions.REBUILD)),
             invisibleColumns),
         functions,
         (setup, env) -> {

@@ -37,7 +37,7 @@ final class SingleJobs {
 
       @Override
       public JobClient executeAsync(StreamGraph graph) throws Exception {
-        Objects.requireNonNull(next).apply(graph, sinks);
+        Objects.requireNonNull(next).apply(graph, sinks, /* finishesLookups= */ false);
         // The planner has added settings, such as the jars of ADD JAR.
         env.configure(configuration);
         return submitter.apply(env).executeAsync(graph);

@@ -53,7 +53,14 @@ public final class SqlOptions {
           .booleanType()
           .defaultValue(false)
           .withDescription(
-              "Forgets how far earlier runs got, and starts over. Their rows stay in the targets.");
+              "Forgets how far earlier runs got, and starts over. Their rows stay in the targets, so a stream is refused if that would make its target wrong.");
+
+  static final ConfigOption<Boolean> REBUILD =
+      ConfigOptions.key("rebuild")
+          .booleanType()
+          .defaultValue(false)
+          .withDescription(
+              "Computes streams again from the start of their input, and makes their targets equal to the new result. Rows that the result lacks are deleted.");
 
   static final ConfigOption<Boolean> ACCEPT_EDIT =
       ConfigOptions.key("accept-edit")
@@ -89,6 +96,7 @@ public final class SqlOptions {
           VARIABLES,
           INTERVAL,
           ROUNDS,
+          REBUILD,
           FRESH,
           ACCEPT_DUPLICATES,
           ACCEPT_EDIT,

@@ -16,7 +16,7 @@ import org.apache.flink.configuration.ReadableConfig;
  * A statement that has passed the rehearsal, with what that has found out about it.
  *
  * @param plan is empty for a statement that starts no job
- * @param views for a bounded INSERT, the statements that define the views which it reads
+ * @param views for an INSERT, the statements that define the views which it reads
  */
 record Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan, List<Step> views) {
   Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan) {
@@ -69,16 +69,18 @@ record Step(Statement statement, Kind kind, Setup setup, Usage usage, Plan plan,
 
   /** Stands for the statement and its tables, whatever its comments, spacing and passwords. */
   String fingerprint() {
-    List<String> words =
-        statement.tokens().stream()
-            .map(t -> t.kind() == Token.Kind.WORD ? t.text().toUpperCase(Locale.ROOT) : t.text())
-            .map(Passwords::display)
-            .toList();
     return Digest.of(
-        words,
+        words(statement.tokens()),
         usage.origins(),
         usage.read().stream().map(TableName::toString).sorted().toList(),
         usage.written().stream().map(table -> table.mysql() + " " + table.table()).toList(),
         usage.destinations());
+  }
+
+  static List<String> words(List<Token> tokens) {
+    return tokens.stream()
+        .map(t -> t.kind() == Token.Kind.WORD ? t.text().toUpperCase(Locale.ROOT) : t.text())
+        .map(Passwords::display)
+        .toList();
   }
 }

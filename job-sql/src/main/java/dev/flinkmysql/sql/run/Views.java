@@ -30,7 +30,10 @@ final class Views {
     }
   }
 
-  /** The views that the INSERT reads, directly or through other views. */
+  /**
+   * The views that the INSERT reads, directly or through other views. For a stream, these are all
+   * that it may name, because each try would ask Kafka again.
+   */
   List<Step> readBy(Step insert) {
     List<Step> untried = new ArrayList<>(definitions);
     List<Step> readers = new ArrayList<>(List.of(insert));
@@ -38,7 +41,9 @@ final class Views {
       List<String> words = words(readers.get(i));
       List<Step> named = untried.stream().filter(view -> words.contains(name(view))).toList();
       untried.removeAll(named);
-      named.stream().filter(view -> needs(insert, view)).forEach(readers::add);
+      named.stream()
+          .filter(view -> insert.isStreamingInsert() || needs(insert, view))
+          .forEach(readers::add);
     }
     return definitions.stream().filter(readers::contains).toList();
   }

@@ -4,11 +4,14 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableKey;
+import dev.flinkmysql.common.state.CatchUp;
 import dev.flinkmysql.common.state.VersionedFormat;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.sql.operators.HistoryUnions;
+import dev.flinkmysql.sql.usage.Rereadable;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -28,9 +31,10 @@ import org.apache.flink.table.data.RowData;
  * finished operator has new neighbours. It has no state but that of its one reader.
  *
  * @param conditions the filters that MySQL applies
+ * @param rebuilds is decided once the job is planned
  */
-record History(MySql mysql, TableMapping fields, List<String> conditions)
-    implements Source<RowData, HistoryPosition, Boolean> {
+record History(MySql mysql, TableMapping fields, List<String> conditions, AtomicBoolean rebuilds)
+    implements Source<RowData, HistoryPosition, Boolean>, Rereadable {
 
   static History of(MySql mysql, Table table, TableMapping fields, List<String> conditions) {
     if (key(table).isEmpty()) {
@@ -40,7 +44,7 @@ record History(MySql mysql, TableMapping fields, List<String> conditions)
           %s"""
               .formatted(table.name(), HistoryUnions.TO_JOIN));
     }
-    return new History(mysql, fields, List.copyOf(conditions));
+    return new History(mysql, fields, List.copyOf(conditions), new AtomicBoolean());
   }
 
   /** An index on a prefix does not hold the rows in the order of their whole values. */
@@ -59,6 +63,11 @@ record History(MySql mysql, TableMapping fields, List<String> conditions)
   }
 
   @Override
+  public void prepareRebuild(boolean usesWatermarks) {
+    rebuilds.set(true);
+  }
+
+  @Override
   public Boundedness getBoundedness() {
     return Boundedness.CONTINUOUS_UNBOUNDED;
   }
@@ -71,13 +80,13 @@ record History(MySql mysql, TableMapping fields, List<String> conditions)
   @Override
   public SplitEnumerator<HistoryPosition, Boolean> createEnumerator(
       SplitEnumeratorContext<HistoryPosition> context) {
-    return new HistoryEnumerator();
+    return new HistoryEnumerator(new CatchUp(rebuilds.get(), 1));
   }
 
   @Override
   public SplitEnumerator<HistoryPosition, Boolean> restoreEnumerator(
       SplitEnumeratorContext<HistoryPosition> context, Boolean unused) {
-    return createEnumerator(context);
+    return new HistoryEnumerator(new CatchUp(false, 1));
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.tables;
 
 import dev.flinkmysql.common.Progress;
+import dev.flinkmysql.common.state.CatchUp;
 import dev.flinkmysql.sql.tables.HistoryPages.Entry;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -20,6 +21,7 @@ import org.apache.flink.table.data.RowData;
  */
 final class HistoryReader implements SourceReader<RowData, HistoryPosition> {
   private final History history;
+  private final SourceReaderContext context;
   private final HistoryPages pages;
   private final ExecutorService thread = Executors.newSingleThreadExecutor();
   private final Queue<Entry> page = new ArrayDeque<>();
@@ -28,6 +30,7 @@ final class HistoryReader implements SourceReader<RowData, HistoryPosition> {
 
   HistoryReader(History history, SourceReaderContext context) {
     this.history = history;
+    this.context = context;
     pages = new HistoryPages(history, context.metricGroup().counter("retries"));
   }
 
@@ -74,6 +77,7 @@ final class HistoryReader implements SourceReader<RowData, HistoryPosition> {
     emitted = HistoryPosition.END;
     next = new CompletableFuture<>();
     out.markIdle();
+    context.sendSourceEventToCoordinator(new CatchUp.Done());
     close();
   }
 

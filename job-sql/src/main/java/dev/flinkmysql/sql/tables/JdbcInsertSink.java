@@ -100,7 +100,8 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
               .formatted(table.name(), table.engine(), DELIVERY_GUARANTEE.key()));
     }
     String given = options.get(MySql2pcFactory.SINK_NAME);
-    return new ExactlyOnceProvider(target, updates(), () -> usage.nameSink(target, given), writers);
+    return new ExactlyOnceProvider(
+        target, updates(), () -> usage.nameSink(target, given), writers, /* inScript= */ true);
   }
 
   /** In streaming mode, {@code flink stop --drain} could end the input of half a result. */

@@ -53,6 +53,8 @@ public final class Usage {
   private boolean startsAtGroupOffsets;
   private final Map<ObjectIdentifier, ResolvedSchema> schemas = new HashMap<>();
 
+  private final Map<Integer, Rereadable> rereadable = new HashMap<>();
+
   /** {@code origin} starts the names of the exactly-once sinks, and stays the same in every run. */
   public Usage(String origin) {
     this.origin = origin;
@@ -83,6 +85,15 @@ public final class Usage {
   /** The declared columns and key of each source outside MySQL. */
   public Map<ObjectIdentifier, ResolvedSchema> schemas() {
     return Collections.unmodifiableMap(schemas);
+  }
+
+  public void noteRereadable(int operator, Rereadable source) {
+    rereadable.put(operator, source);
+  }
+
+  /** The operator is a source, by its id in the job's graph. */
+  public Optional<Rereadable> rereadable(int operator) {
+    return Optional.ofNullable(rereadable.get(operator));
   }
 
   public void noteGroupOffsets() {
@@ -193,6 +204,13 @@ public final class Usage {
   /** The server may ignore letter case. If it does not, an INSERT is at worst not repeated. */
   private boolean reads(TableName table) {
     return read.stream().map(TableName::toString).anyMatch(table.toString()::equalsIgnoreCase);
+  }
+
+  /** Whether every sink that keeps its rows is an exactly-once sink to MySQL. */
+  public boolean canRebuild() {
+    return sinks.stream()
+        .filter(Delivery::storesRows)
+        .allMatch(sink -> sink.isInMySql() && sink.exactlyOnce());
   }
 
   /** Whether any sink keeps its rows, which print and blackhole do not. */

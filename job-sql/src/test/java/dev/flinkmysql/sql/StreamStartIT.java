@@ -1,0 +1,218 @@
+package dev.flinkmysql.sql;
+
+import static dev.flinkmysql.sql.OneTopic.from;
+import static dev.flinkmysql.testkit.Row.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.flinkmysql.testkit.Database;
+import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Tags;
+import dev.flinkmysql.testkit.Topic;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The starts of a stream that would leave its target wrong, and the ways on from each refusal. */
+@FlinkMySqlTest
+class StreamStartIT {
+  private static final String REBUILD = "--rebuild";
+  private static final String FRESH = "--fresh";
+  private static final String TOTALS = "INSERT INTO totals SELECT k, SUM(v) FROM src GROUP BY k;";
+  private static final String LOG = "INSERT INTO log SELECT k, v FROM src;";
+
+  private Database db;
+  private Topic topic;
+  private Scripts scripts;
+  private OneTopic src;
+
+  @BeforeEach
+  void tables(Flink flink, Database db, Topic topic) {
+    this.topic = topic;
+    this.db =
+        db.grant(Scripts.PRIVILEGES)
+            .execute(
+                "CREATE TABLE totals (k VARCHAR(19) PRIMARY KEY, total INT)",
+                "CREATE TABLE log (k VARCHAR(9), v INT)");
+    scripts = new Scripts(flink, db);
+    src = new OneTopic(scripts, topic, "k STRING, v INT", "json", "");
+  }
+
+  private String firstRun(String statements) {
+    RunningJob job = src.start(statements).job();
+    src.commit(job, "{'k': 'a', 'v': 1}", "{'k': 'a', 'v': 2}");
+    return from(job.stopWithSavepoint());
+  }
+
+  private String refusal(String statements, String... args) {
+    return scripts.refusal(src.script(statements), args);
+  }
+
+  private static String named(String insert, String name) {
+    return insert.replace(" SELECT", " /*+ OPTIONS('sink.name' = '" + name + "') */ SELECT");
+  }
+
+  /** The script, with another start in the topic. */
+  private Path startingAt(String mode, String statements) {
+    return src.script(
+        statements.replace(
+            "FROM src", "FROM src /*+ OPTIONS('scan.startup.mode' = " + mode + ") */"));
+  }
+
+  @Test
+  void anInsertWithKeyedStateTakesNoEditThatChangesItsResult() {
+    String script =
+        """
+        SET 'table.local-time-zone' = 'UTC';
+        CREATE TEMPORARY VIEW days AS SELECT DATE_FORMAT(TO_TIMESTAMP_LTZ(v, 0), 'yyyy-MM-dd') AS d, SUM(v) + 0 AS s
+        FROM src GROUP BY DATE_FORMAT(TO_TIMESTAMP_LTZ(v, 0), 'yyyy-MM-dd') HAVING SUM(v) > 1;
+        INSERT INTO totals SELECT d, s * 10 FROM days;""";
+    String state = firstRun(script);
+    for (String edited :
+        List.of(
+            script.replace("* 10", "* 100"),
+            script.replace("> 1", "> 5"),
+            script.replace("UTC", "America/Chicago"))) {
+      assertThat(refusal(edited, state)).contains("does not fit its result", REBUILD);
+    }
+
+    db.execute("ALTER TABLE totals MODIFY k VARCHAR(30), MODIFY total BIGINT NOT NULL");
+    String sameResult =
+        script
+            .replace("'UTC'", "'Etc/UTC'")
+            .replace(
+                "totals SELECT", "totals /*+ OPTIONS('sink.parallelism' = '1') */ -- note\nselect");
+    RunningJob job = src.start(sameResult, state).job();
+    src.commit(job, "{'k': 'a', 'v': 3}");
+    assertThat(db.table("totals")).hasRows(row("1970-01-01", 60));
+
+    state = from(job.stopWithSavepoint());
+    src.start(script.replace("UTC", "America/Chicago"), state, REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("1969-12-31", 60));
+  }
+
+  @Test
+  void freshIsRefusedWhereItWouldLeaveATargetWrong() {
+    firstRun(TOTALS + LOG);
+    assertThat(refusal(TOTALS, FRESH)).contains("totals has rows", REBUILD);
+    assertThat(refusal(LOG, FRESH)).contains("log has rows", REBUILD);
+    assertThat(scripts.refusal(startingAt("'latest-offset'", TOTALS), FRESH)).contains("has rows");
+
+    RunningJob job = scripts.start(startingAt("'latest-offset'", LOG), FRESH).job();
+    src.send("{'k': 'b', 'v': 4}");
+    assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(1), row(2), row(4));
+    job.cancel();
+
+    db.execute("DELETE FROM totals");
+    job = src.start(TOTALS, FRESH).job();
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 3), row("b", 4));
+    job.cancel();
+
+    src.start("INSERT INTO totals SELECT k, 0 FROM src", FRESH);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 0), row("b", 0));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTotalDoesNotStartOnSeededRowsUnlessTheyAreAnotherWriters() {
+    String seed = "INSERT INTO totals VALUES ('old', 5);";
+    assertThat(refusal(seed + TOTALS)).contains("gets rows before", "UNION ALL");
+    assertThat(refusal(seed + TOTALS, REBUILD)).contains("Another INSERT of this script");
+    db.execute(seed);
+    assertThat(refusal(TOTALS)).contains("gets rows before", "sink.name", REBUILD);
+
+    firstRun(named(TOTALS, "new keys"));
+    assertThat(db.table("totals")).hasRows(row("old", 5), row("a", 3));
+  }
+
+  @Test
+  void aRebuildIsRefusedIfRetentionHasRemovedItsStart() {
+    topic.sendTo(0, "{\"k\": \"a\", \"v\": 1}", "{\"k\": \"a\", \"v\": 2}");
+    RunningJob job = src.start(TOTALS).job();
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 3));
+    String state = from(job.stopWithSavepoint());
+    topic.removeBefore(0, 1);
+
+    String specific = "'specific-offsets', 'scan.startup.specific-offsets' = 'partition:0,offset:";
+    for (String start :
+        List.of(
+            "'earliest-offset'",
+            "'timestamp', 'scan.startup.timestamp-millis' = '5'",
+            specific + "0'")) {
+      assertThat(scripts.refusal(startingAt(start, TOTALS), REBUILD))
+          .contains("before offset 1", "history", "--kafka.skip-missing");
+    }
+    assertThat(scripts.refusal(startingAt("'latest-offset'", TOTALS), REBUILD))
+        .contains("would read none");
+
+    // A refusal has cost nothing.
+    job = src.start(TOTALS, state).job();
+    topic.sendTo(0, "{\"k\": \"a\", \"v\": 4}");
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 7));
+    job.stopWithSavepoint();
+
+    job = src.start(TOTALS, REBUILD, "--kafka.skip-missing").job();
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 6));
+    job.awaitCheckpoint();
+    job.stopWithSavepoint();
+
+    scripts.start(startingAt(specific + "1'", TOTALS.replace("SUM(v)", "-SUM(v)")), REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", -6));
+  }
+
+  @Test
+  void aTargetThatAnotherStreamWritesIsNotRebuilt() {
+    firstRun(named(LOG, "the other''s"));
+    assertThat(refusal(LOG + LOG, REBUILD)).contains("Another INSERT of this script");
+    String refusal = refusal(LOG.replace("k, v", "k, -v"), REBUILD);
+    assertThat(refusal).contains("Another stream, 'the other's'");
+
+    db.execute(refusal.substring(refusal.indexOf("DELETE FROM")));
+    src.start(LOG.replace(";", " UNION ALL SELECT k, -v FROM src"), REBUILD);
+    assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(1), row(2), row(-1), row(-2));
+  }
+
+  /** A second topic gives the INSERT another name, so its old self must not count as a rival. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void anInsertThatGainsATopicIsRebuilt() {
+    String state = firstRun(TOTALS + LOG);
+    try (Topic second = Topic.create(1)) {
+      second.send("{\"k\": \"a\", \"v\": 10}");
+      String edited =
+          "CREATE TEMPORARY TABLE more (k STRING, v INT) %s;"
+                  .formatted(Scripts.kafka(second, "json"))
+              + TOTALS.replace("src", "(SELECT * FROM src UNION ALL SELECT * FROM more)")
+              + LOG;
+      assertThat(refusal(edited, state)).contains(REBUILD);
+      RunningJob job = src.start(edited, state, REBUILD).job();
+      assertThat(db.table("totals")).eventuallyHasRows(row("a", 13));
+      assertThat(db.count("log")).isEqualTo(2);
+      job.cancel();
+    }
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void whatCannotBeRebuiltIsRefusedAndStartsFreshOnAnEmptyTarget() {
+    src.send("{'k': 'a', 'v': 1}");
+    String direct =
+        TOTALS.replace(
+            " SELECT", " /*+ OPTIONS('sink.delivery-guarantee' = 'at-least-once') */ SELECT");
+    assertThat(refusal(direct + LOG, REBUILD)).contains("written exactly once", FRESH);
+    String generated =
+        "CREATE TEMPORARY TABLE made (k STRING, v INT) WITH ('connector' = 'datagen');"
+            + LOG.replace("src", "made");
+    assertThat(refusal(generated, REBUILD)).contains("only Kafka topics and MySQL tables");
+    assertThat(refusal("INSERT INTO log VALUES ('a', 1)", REBUILD)).contains("no streaming INSERT");
+    assertThat(refusal(LOG, REBUILD, from("/no/such/savepoint"))).contains("--rebuild --fresh");
+
+    db.execute("INSERT INTO log VALUES ('old', 0)");
+    src.start(direct + LOG, REBUILD, FRESH);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 1));
+    assertThat(db.table("log")).eventuallyHasRows(row("a", 1));
+  }
+}
