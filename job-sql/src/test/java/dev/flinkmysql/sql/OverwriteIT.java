@@ -9,6 +9,7 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.ChildProcess;
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -50,14 +51,19 @@ class OverwriteIT {
         INSERT INTO keyless VALUES (1), (9); INSERT INTO emptied VALUES (1)""");
     Scripts scripts = new Scripts(flink, db);
 
-    scripts.run(
-        """
+    try (ConsoleLines console = new ConsoleLines()) {
+      scripts.run(
+          """
         USE CATALOG mysql;
         EXECUTE STATEMENT SET BEGIN
           INSERT OVERWRITE totals (shop, total) SELECT shop, SUM(amount) FROM sales GROUP BY shop;
           INSERT OVERWRITE keyless SELECT amount FROM sales WHERE amount < 6;
           INSERT OVERWRITE emptied SELECT amount FROM sales WHERE shop = 'none';
         END""");
+      console.await("test.sql:2: " + db.name() + ".totals: 2 written, 1 deleted");
+      console.await(".keyless: 3 written, 2 deleted");
+      console.await(".emptied: 0 written, 1 deleted");
+    }
 
     assertThat(db.table("totals")).hasRows(row("same", 2, 0), row("more", 11, 1), row("new", 7, 0));
     assertThat(db.table("child")).hasRows(row("same"), row("more"));

@@ -29,7 +29,7 @@ final class RoundsBench {
             .args(args)
             .start()) {
       for (int round = 1; round <= rounds; round++) {
-        job.awaitLine("round " + round + ": 4 written, ");
+        job.awaitLine("round " + round + ": done");
         if (round == rounds / 10 || round == rounds / 2 || round == rounds) {
           // A histogram begins with a full collection.
           long heap = read(job, "GC.class_histogram", "Total +\\d+ +");

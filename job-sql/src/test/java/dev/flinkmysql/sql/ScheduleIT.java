@@ -68,7 +68,7 @@ class ScheduleIT {
                     return rows.equals(Set.copyOf(answer.rows()));
                   });
       poll.run();
-      run.awaitLine("round 2: 0 written, 0 deleted");
+      run.awaitLine("revenue: 0 written, 0 deleted");
       assertThat(new Scripts(flink, db).refusal(Files.readString(REVENUE), "--rounds", "1"))
           .contains("Another instance");
 
@@ -119,7 +119,7 @@ class ScheduleIT {
             cluster.run(
                 db.args("--file", REVENUE.toString(), "--interval", "1 s", "--rounds", "2"))) {
       assertThat(client.awaitSuccess().output())
-          .contains("round 1: 3 written", "round 2: 0 written");
+          .contains("revenue: 3 written", "round 1: done", "revenue: 0 written");
     }
     assertThat(db.table("revenue")).hasSameRowsAs(answerOfMySql(db));
   }

@@ -1,16 +1,15 @@
 package dev.flinkmysql.sql.run;
 
+import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.launch.StopOnSignal;
 import dev.flinkmysql.sql.operators.Failures;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.JdbcInsertSink;
+import dev.flinkmysql.sql.tables.Overwrite;
 import java.io.PrintStream;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiFunction;
@@ -27,7 +26,6 @@ final class Execution {
   private final SingleJobs singleJobs;
   private final BiFunction<Statement, Throwable, String> explain;
   private final PrintStream out;
-  private final Map<String, Long> counts = new HashMap<>();
 
   Execution(
       Environments environments,
@@ -58,11 +56,6 @@ final class Execution {
     }
   }
 
-  /** The sum of an accumulator over the INSERTs so far, if any of them has it. */
-  Optional<Long> count(String accumulator) {
-    return Optional.ofNullable(counts.get(accumulator));
-  }
-
   private void execute(Step step, String commitMarker)
       throws ExecutionException, InterruptedException {
     TableEnvironment tables = environments.get(step.setup());
@@ -83,14 +76,7 @@ final class Execution {
       return;
     }
     JobExecutionResult ended = result.getJobClient().orElseThrow().getJobExecutionResult().get();
-    ended
-        .getAllAccumulatorResults()
-        .forEach(
-            (name, value) -> {
-              if (value instanceof Long count) {
-                counts.merge(name, count, Long::sum);
-              }
-            });
+    Overwrite.reports(ended).forEach(line -> Progress.say(step.statement().place() + ": " + line));
   }
 
   private void print(TableResult result, TableEnvironment tables, Step step) {

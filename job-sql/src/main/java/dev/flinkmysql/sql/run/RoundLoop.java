@@ -133,20 +133,8 @@ final class RoundLoop {
     resumeAt = 0;
     Progress.say(
         String.format(
-            Locale.ROOT,
-            "round %d: %s%s%.2f s",
-            round,
-            count(execution, "rowsWritten", "written"),
-            count(execution, "rowsDeleted", "deleted"),
-            (System.nanoTime() - start) / 1e9));
+            Locale.ROOT, "round %d: done in %.2f s", round, (System.nanoTime() - start) / 1e9));
     return true;
-  }
-
-  private static String count(Execution execution, String accumulator, String word) {
-    return execution
-        .count(accumulator)
-        .map(rows -> String.format(Locale.ROOT, "%,d %s, ", rows, word))
-        .orElse("");
   }
 
   /**

@@ -6,7 +6,12 @@ import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.common.write.ReplacingWriter;
 import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.twopc.connector.InsertTarget;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobExecutionResult;
+import org.apache.flink.api.common.accumulators.ListAccumulator;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
@@ -24,9 +29,11 @@ import org.apache.flink.table.data.RowData;
  * at the end of the input. It is an operator, as a sink cannot report its counts with the job's
  * result.
  */
-final class Overwrite extends AbstractStreamOperator<Void>
+@Internal
+public final class Overwrite extends AbstractStreamOperator<Void>
     implements OneInputStreamOperator<RowData, Void>, BoundedOneInput {
   private static final long serialVersionUID = 1L;
+  private static final String REPORT = "overwrite ";
 
   private final InsertTarget target;
   private transient ReplacingWriter writer;
@@ -34,6 +41,15 @@ final class Overwrite extends AbstractStreamOperator<Void>
   @SuppressWarnings("NullAway.Init") // Flink calls open first.
   private Overwrite(InsertTarget target) {
     this.target = target;
+  }
+
+  /** A line for each overwrite of a job that has ended. */
+  public static List<String> reports(JobExecutionResult job) {
+    return job.getAllAccumulatorResults().entrySet().stream()
+        .filter(accumulator -> accumulator.getKey().startsWith(REPORT))
+        .flatMap(accumulator -> ((List<?>) accumulator.getValue()).stream().map(String::valueOf))
+        .sorted()
+        .toList();
   }
 
   static DataStreamSinkProvider provider(InsertTarget target) {
@@ -76,8 +92,15 @@ final class Overwrite extends AbstractStreamOperator<Void>
   @Override
   public void endInput() {
     Replacement.Counts counts = writer.commit((connection, staged) -> staged.apply());
-    getRuntimeContext().getLongCounter("rowsWritten").add(counts.written());
-    getRuntimeContext().getLongCounter("rowsDeleted").add(counts.deleted());
+    ListAccumulator<String> report = new ListAccumulator<>();
+    report.add(
+        String.format(
+            Locale.ROOT,
+            "%s: %,d written, %,d deleted",
+            target.table().name(),
+            counts.written(),
+            counts.deleted()));
+    getRuntimeContext().addAccumulator(REPORT + getOperatorID(), report);
   }
 
   @Override
