@@ -53,6 +53,14 @@ class InvisibleColumnsIT {
   }
 
   @Test
+  void aStarLeavesOutAnInvisibleColumnThatIsTheTablesLast() {
+    db.execute("CREATE TABLE t (n INT PRIMARY KEY, last INT INVISIBLE)", "INSERT t VALUES (1)");
+
+    assertThat(Scripts.rows(scripts.run("USE CATALOG mysql; SELECT * FROM t WHERE `last` IS NULL")))
+        .containsExactly(row(1));
+  }
+
+  @Test
   void aStarLeavesOutAnInvisibleColumnThatTheQueryNamesElsewhere() {
     db.execute("CREATE TABLE twice (n INT)", "INSERT INTO twice VALUES (1), (1)");
     for (String query :

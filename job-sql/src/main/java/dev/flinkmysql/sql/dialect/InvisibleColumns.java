@@ -35,7 +35,7 @@ public final class InvisibleColumns {
    * alias, and a number after its name, which Flink adds if two tables of a join share that name.
    */
   private static final String MARKED_COLUMN =
-      "%1$s\\.`\\Q%2$s\\E((?:[^`]|``)+?)\\d*`(?!`)(?: AS %1$s)?(?:, %1$s\\.`\\1\\d*`(?: AS %1$s)?)?"
+      "%1$s\\.`\\Q%2$s\\E((?:[^`]|``)+?)\\d*`(?!`)(?: AS %1$s)?(?:, %1$s\\.`\\1\\d*`(?: AS %1$s)?)?+"
           .formatted(NAME, MARKER);
 
   private final Set<String> wordsOfScript = new HashSet<>();
