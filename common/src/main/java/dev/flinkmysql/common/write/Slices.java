@@ -52,18 +52,26 @@ public record Slices(List<Column> columns, List<@Nullable Object> ifEmpty) imple
     if (standIn) {
       Sql.execute(connection, "DELETE FROM " + stage.sql());
     }
-    // MySQL would scan the table for a large slice, and wait for each locked row of the others.
+    List<String> names = Column.names(columns);
     List<String> indexes =
         target.indexes().stream()
-            .filter(i -> i.plain() && Column.names(columns).contains(i.columns().get(0)))
+            .filter(Index::plain)
+            .filter(i -> i.columns().stream().limit(names.size()).toList().containsAll(names))
             .map(Index::name)
             .toList();
-    return "%s STRAIGHT_JOIN %s %s ON %s"
+    // MySQL would scan the table for a large slice, and wait for each locked row of the others.
+    // With no index, it must scan only once, so DISTINCT makes it build an index on the slices.
+    String join =
+        indexes.isEmpty()
+            ? "JOIN " + target.name().sql()
+            : "STRAIGHT_JOIN %s FORCE INDEX (%s)"
+                .formatted(target.name().sql(), Sql.quote(indexes));
+    return "(SELECT DISTINCT %s FROM %s) `(slice)` %s ON %s"
         .formatted(
+            columns.stream().map(this::alias).collect(joining(", ")),
             slices,
-            target.name().sql(),
-            indexes.isEmpty() ? "" : "FORCE INDEX (" + Sql.quote(indexes) + ")",
-            holds(target.name(), column -> slices + "." + alias(column)));
+            join,
+            holds(target.name(), this::alias));
   }
 
   /** The condition that a row of the target is in the same slice as that of another table. */

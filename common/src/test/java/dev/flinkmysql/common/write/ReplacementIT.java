@@ -12,12 +12,15 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.Replacement.Counts;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
+import dev.flinkmysql.testkit.Tags;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.metrics.SimpleCounter;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 @FlinkMySqlTest
 class ReplacementIT {
@@ -98,6 +101,25 @@ class ReplacementIT {
     replaceSlices(List.of("b"), new Object[][] {});
     replaceSlices(List.of("a"), new Object[][] {});
     assertThat(db.count("t")).isZero();
+  }
+
+  /** A scan of the table for each slice would take many minutes. */
+  @Test
+  @Tag(Tags.FAULTS)
+  @Timeout(60)
+  void manySlicesNeedNoIndex() {
+    for (String key : List.of(", PRIMARY KEY (k)", "")) {
+      db.execute(
+          "DROP TABLE IF EXISTS t; CREATE TABLE t (k INT, v INT" + key + ")",
+          "SET cte_max_recursion_depth = 100000",
+          "INSERT INTO t WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 100000) SELECT n, n DIV 2 FROM s");
+      Object[][] rows = new Object[20_000][];
+      Arrays.setAll(rows, i -> new Object[] {2L * i + 2, i + 1L});
+
+      replaceSlices(List.of(), rows);
+
+      assertThat(db.count("t")).isEqualTo(80_000);
+    }
   }
 
   /** The column v tells the slices apart. */
