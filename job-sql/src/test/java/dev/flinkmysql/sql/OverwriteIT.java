@@ -77,6 +77,15 @@ class OverwriteIT {
     assertThat(db.table("totals")).hasRows(row("same", 2, 0), row("more", 11, 1), row("new", 7, 0));
   }
 
+  @Test
+  @Tag(Tags.FAULTS)
+  void aMissingPrivilegeIsNamed(Flink flink) {
+    db.execute("CREATE TABLE dst (id INT); REVOKE DELETE ON * FROM " + db.username());
+
+    assertThat(new Scripts(flink, db).refusal("USE CATALOG mysql; INSERT OVERWRITE dst VALUES (1)"))
+        .contains("GRANT", "DELETE");
+  }
+
   /** On a schedule, a round that an outage has failed is tried again and again. */
   @Test
   void aResultThatIsTooLargeForOneTransactionStopsTheScriptAndNamesTheVariable(Flink flink) {

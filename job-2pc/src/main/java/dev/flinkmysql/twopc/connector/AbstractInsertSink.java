@@ -4,8 +4,12 @@ import static org.apache.flink.configuration.CheckpointingOptions.ENABLE_UNALIGN
 
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.Column;
+import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Privilege;
+import dev.flinkmysql.common.mysql.Table;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ReadableConfig;
@@ -15,6 +19,7 @@ import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
+import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.types.RowKind;
 
 /**
@@ -25,13 +30,18 @@ import org.apache.flink.types.RowKind;
 @Internal
 public abstract class AbstractInsertSink
     implements DynamicTableSink, SupportsTargetColumnWriting, Cloneable {
+  private final List<Boolean> physical;
   private InsertTarget target;
   private boolean updates;
   private boolean deletesRows;
   private boolean asked;
 
-  protected AbstractInsertSink(InsertTarget target) {
-    this.target = target;
+  protected AbstractInsertSink(MySql mysql, Table table, DynamicTableFactory.Context context) {
+    target = InsertTarget.of(mysql, table, context);
+    physical =
+        context.getCatalogTable().getResolvedSchema().getColumns().stream()
+            .map(column -> column.isPhysical())
+            .toList();
   }
 
   protected final InsertTarget target() {
@@ -72,7 +82,11 @@ public abstract class AbstractInsertSink
   /** The columns that an INSERT leaves out keep their defaults, where Flink would send NULL. */
   @Override
   public final boolean applyTargetColumns(int[][] paths) {
-    target = target.writing(Arrays.stream(paths).mapToInt(path -> path[0]));
+    // Flink counts the computed columns here, although the rows lack them.
+    target =
+        target.writing(
+            Arrays.stream(paths)
+                .mapToInt(path -> Collections.frequency(physical.subList(0, path[0]), true)));
     if (!target.written().containsAll(target.key())) {
       throw new Refusal(
           "The INSERT must list the PRIMARY KEY %s of %s, or the table must declare none."

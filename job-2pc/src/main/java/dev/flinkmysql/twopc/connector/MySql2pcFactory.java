@@ -56,7 +56,7 @@ public final class MySql2pcFactory implements DynamicTableSinkFactory {
         options
             .getOptional(SINK_NAME)
             .orElseGet(() -> PREFIX + SinkHistory.asFirstSpelled(mysql, PREFIX, name).name());
-    return new AbstractInsertSink(InsertTarget.of(mysql, table, context)) {
+    return new AbstractInsertSink(mysql, table, context) {
       @Override
       public SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context unused) {
         checkDeletes(flink);

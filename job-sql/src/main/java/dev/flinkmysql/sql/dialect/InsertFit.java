@@ -115,21 +115,27 @@ final class InsertFit {
 
   /** The types of the columns that the query fills. A column that the table lacks has none. */
   private static List<@Nullable LogicalType> targets(InsertClause insert, TableEnvironment tables) {
+    // An INSERT that lists no columns fills only the visible ones.
+    Map<String, LogicalType> types = columns(insert, !insert.columns().isEmpty(), tables);
+    insert.partition().forEach(types::remove);
+    return (insert.columns().isEmpty() ? types.keySet() : insert.columns())
+        .stream().<@Nullable LogicalType>map(types::get).toList();
+  }
+
+  /** The columns of the INSERT's table that can be written. None if the table is missing. */
+  static Map<String, LogicalType> columns(
+      InsertClause insert, boolean withInvisible, TableEnvironment tables) {
     String path = insert.name().stream().map(Token::text).collect(Collectors.joining("."));
     List<Column> columns =
         ServerFailures.attempt(() -> tables.from(path).getResolvedSchema().getColumns())
             .orElse(List.of());
     Map<String, LogicalType> types = new LinkedHashMap<>();
     for (Column column : columns) {
-      // An INSERT that lists no columns fills only the visible ones.
-      boolean skipped =
-          insert.columns().isEmpty()
-              && column.getComment().orElse("").equals(InvisibleColumns.COMMENT);
-      if (column.isPersisted() && !skipped && !insert.partition().contains(column.getName())) {
+      boolean invisible = column.getComment().orElse("").equals(InvisibleColumns.COMMENT);
+      if (column.isPersisted() && (withInvisible || !invisible)) {
         types.put(column.getName(), column.getDataType().getLogicalType());
       }
     }
-    return (insert.columns().isEmpty() ? types.keySet() : insert.columns())
-        .stream().<@Nullable LogicalType>map(types::get).toList();
+    return types;
   }
 }

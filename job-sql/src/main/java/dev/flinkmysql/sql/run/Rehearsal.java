@@ -5,6 +5,7 @@ import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.sql.dialect.Dialect;
 import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.dialect.LookupKeys;
+import dev.flinkmysql.sql.dialect.Partitions;
 import dev.flinkmysql.sql.script.InsertClause;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
@@ -71,7 +72,11 @@ final class Rehearsal {
         return plan(statement, kind);
       }
       TableEnvironment tables = environments.get(plain());
-      Statement visible = invisibleColumns.removeFromStars(statement, tables);
+      Statement visible =
+          Partitions.rewrite(
+              invisibleColumns.removeFromStars(statement, tables),
+              tables,
+              insert -> environments.connectors().target(optionsOf(insert)).isPresent());
       Dialect.Rewritten rewritten = dialect.rewrite(visible, tables, () -> ordinary.get(plain()));
       Statement exact = rewritten.exact();
       Step step = plan(exact, kind);

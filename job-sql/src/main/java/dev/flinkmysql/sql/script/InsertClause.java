@@ -9,7 +9,7 @@ import org.apache.flink.annotation.Internal;
  * The words before an INSERT's query: {@code INSERT INTO name hint PARTITION (a = 1) (b, c)}.
  *
  * @param name the table's name, after those of its catalog and database if they are given
- * @param partition the columns that get their values from the PARTITION clause
+ * @param partition the columns that the PARTITION clause names
  * @param columns empty if the INSERT lists none
  */
 @Internal
@@ -28,9 +28,13 @@ public record InsertClause(List<Token> name, List<String> partition, List<String
     List<String> partition = new ArrayList<>();
     List<String> columns = new ArrayList<>();
     int afterHint = Math.max(insert, Token.indexOf(head, "*/")) + 2;
+    List<String> list = columns;
     for (int i = afterHint; i + 1 < head.size(); i++) {
-      if (head.get(i - 1).is("(") || head.get(i - 1).is(",")) {
-        (head.get(i + 1).is("=") ? partition : columns).add(head.get(i).value());
+      if (head.get(i - 1).is("(") && head.get(i).depth() == 1) {
+        list = head.get(i - 2).is("PARTITION") ? partition : columns;
+      }
+      if (head.get(i - 1).is("(", ",")) {
+        list.add(head.get(i).value());
       }
     }
     return Optional.of(new InsertClause(name, partition, columns));

@@ -7,12 +7,15 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.write.Replacement;
+import dev.flinkmysql.sql.script.PartitionClause;
 import dev.flinkmysql.sql.usage.Usage;
 import dev.flinkmysql.twopc.connector.AbstractInsertSink;
 import dev.flinkmysql.twopc.connector.ExactlyOnceProvider;
 import dev.flinkmysql.twopc.connector.InsertTarget;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -21,12 +24,14 @@ import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
+import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 
 /** Chooses among the three ways to write a MySQL table: overwrite, exactly once, or directly. */
 @Internal
-public final class JdbcInsertSink extends AbstractInsertSink implements SupportsOverwrite {
+public final class JdbcInsertSink extends AbstractInsertSink
+    implements SupportsOverwrite, SupportsPartitioning {
   public static final ConfigOption<DeliveryGuarantee> DELIVERY_GUARANTEE =
       ConfigOptions.key("sink.delivery-guarantee")
           .enumType(DeliveryGuarantee.class)
@@ -43,6 +48,7 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
   private final ReadableConfig flink;
   private final ReadableConfig options;
   private final Usage usage;
+  private final List<String> partitionKeys;
   private boolean overwrite;
 
   public JdbcInsertSink(
@@ -51,11 +57,16 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
       DynamicTableFactory.Context context,
       ReadableConfig options,
       Usage usage) {
-    super(InsertTarget.of(mysql, table, context));
+    super(mysql, table, context);
     this.flink = context.getConfiguration();
     this.options = options;
     this.usage = usage;
+    this.partitionKeys = context.getCatalogTable().getPartitionKeys();
   }
+
+  /** A PARTITION clause arrives as {@link PartitionClause#OPTION} instead. */
+  @Override
+  public void applyStaticPartition(Map<String, String> partition) {}
 
   @Override
   public void applyOverwrite(boolean overwrite) {
@@ -106,10 +117,6 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
   /** In streaming mode, {@code flink stop --drain} could end the input of half a result. */
   private SinkRuntimeProvider overwriting(Context context) {
     InsertTarget target = target();
-    if (!context.isBounded()) {
-      throw new Refusal(
-          "INSERT OVERWRITE runs in batch mode, on bounded tables. For a stream, write INSERT INTO.");
-    }
     target
         .mysql()
         .check(
@@ -117,6 +124,12 @@ public final class JdbcInsertSink extends AbstractInsertSink implements Supports
               Replacement.require(connection, target.table(), target.columns());
               return true;
             });
-    return Overwrite.provider(target);
+    SliceChoice choice = SliceChoice.of(target, partitionKeys, options.get(PartitionClause.OPTION));
+    // This comes last, because a statement that batch mode has refused is tried as a stream.
+    if (!context.isBounded()) {
+      throw new Refusal(
+          "INSERT OVERWRITE runs in batch mode, on bounded tables. For a stream, write INSERT INTO.");
+    }
+    return Overwrite.provider(target, choice);
   }
 }

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.tables;
 
 import dev.flinkmysql.common.Refusal;
+import dev.flinkmysql.sql.script.PartitionClause;
 import dev.flinkmysql.twopc.connector.MySql2pcFactory;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -26,7 +27,9 @@ final class JdbcOptions {
     values.remove(FactoryUtil.CONNECTOR.key());
     JdbcDynamicTableFactory stock = new JdbcDynamicTableFactory();
     Set<ConfigOption<?>> optional = new HashSet<>(stock.optionalOptions());
-    optional.addAll(Set.of(JdbcInsertSink.DELIVERY_GUARANTEE, MySql2pcFactory.SINK_NAME));
+    optional.addAll(
+        Set.of(
+            JdbcInsertSink.DELIVERY_GUARANTEE, MySql2pcFactory.SINK_NAME, PartitionClause.OPTION));
 
     FactoryUtil.validateFactoryOptions(
         stock.requiredOptions(), optional, Configuration.fromMap(values));

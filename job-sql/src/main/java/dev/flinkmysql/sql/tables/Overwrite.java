@@ -1,11 +1,13 @@
 package dev.flinkmysql.sql.tables;
 
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.write.Replacement;
 import dev.flinkmysql.common.write.ReplacingWriter;
 import dev.flinkmysql.common.write.ValueRule;
 import dev.flinkmysql.twopc.connector.InsertTarget;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -23,6 +25,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
 import org.apache.flink.table.data.RowData;
+import org.jspecify.annotations.Nullable;
 
 /**
  * INSERT OVERWRITE: one subtask streams the result into a {@link ReplacingWriter}, and commits that
@@ -36,11 +39,13 @@ public final class Overwrite extends AbstractStreamOperator<Void>
   private static final String REPORT = "overwrite ";
 
   private final InsertTarget target;
+  private final SliceChoice choice;
   private transient ReplacingWriter writer;
 
   @SuppressWarnings("NullAway.Init") // Flink calls open first.
-  private Overwrite(InsertTarget target) {
+  private Overwrite(InsertTarget target, SliceChoice choice) {
     this.target = target;
+    this.choice = choice;
   }
 
   /** A line for each overwrite of a job that has ended. */
@@ -52,11 +57,12 @@ public final class Overwrite extends AbstractStreamOperator<Void>
         .toList();
   }
 
-  static DataStreamSinkProvider provider(InsertTarget target) {
+  static DataStreamSinkProvider provider(InsertTarget target, SliceChoice choice) {
     return new DataStreamSinkProvider() {
       @Override
       public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> in) {
-        return in.transform("Overwrite " + target.table().name(), Types.VOID, new Overwrite(target))
+        return in.transform(
+                "Overwrite " + target.table().name(), Types.VOID, new Overwrite(target, choice))
             .forceNonParallel()
             .sinkTo(new DiscardingSink<>())
             .setParallelism(1);
@@ -83,7 +89,9 @@ public final class Overwrite extends AbstractStreamOperator<Void>
   @Override
   public void processElement(StreamRecord<RowData> record) {
     try {
-      writer.add(target.values(record.getValue()));
+      @Nullable Object[] values = target.values(record.getValue());
+      choice.given().forEach((position, value) -> values[position] = value);
+      writer.add(values);
     } catch (BadRecord bad) {
       throw writer.rejected(bad.reason());
     }
@@ -91,16 +99,33 @@ public final class Overwrite extends AbstractStreamOperator<Void>
 
   @Override
   public void endInput() {
-    Replacement.Counts counts = writer.commit((connection, staged) -> staged.apply());
+    Replacement.Counts counts = writer.commit((connection, staged) -> apply(staged));
     ListAccumulator<String> report = new ListAccumulator<>();
     report.add(
         String.format(
             Locale.ROOT,
-            "%s: %,d written, %,d deleted",
+            "%s%s: %,d written, %,d deleted",
             target.table().name(),
+            choice.clause().isEmpty() ? "" : " (" + choice.clause() + ")",
             counts.written(),
             counts.deleted()));
     getRuntimeContext().addAccumulator(REPORT + getOperatorID(), report);
+  }
+
+  private Replacement.Counts apply(Replacement staged) throws SQLException {
+    try {
+      return staged.apply(choice.slices());
+    } catch (SQLException e) {
+      if (e.getErrorCode() != MysqlErrorNumbers.ER_DUP_ENTRY
+          || choice.slices().columns().isEmpty()) {
+        throw e;
+      }
+      throw new SQLException(
+          e.getMessage()
+              + ". If a row of another slice has that key, replace both slices in one INSERT, or add the slice's columns to the key",
+          e.getSQLState(),
+          MysqlErrorNumbers.ER_DUP_KEY);
+    }
   }
 
   @Override
