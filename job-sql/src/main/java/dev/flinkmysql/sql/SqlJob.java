@@ -1,5 +1,6 @@
 package dev.flinkmysql.sql;
 
+import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
@@ -87,7 +89,8 @@ public final class SqlJob {
    */
   static void replay(Options options, PrintStream out) throws IOException {
     RowReplay replay = new RowReplay(out);
-    boolean hasScript = options.find(SqlOptions.FILE).isPresent();
+    boolean hasScript =
+        options.find(SqlOptions.FILE).or(() -> options.find(SqlOptions.EXECUTE)).isPresent();
     if (hasScript) {
       try (ScriptRunner runner =
           new ScriptRunner(options, new Configuration(), SqlJob::addFunctions, out)) {
@@ -105,7 +108,15 @@ public final class SqlJob {
   }
 
   private static List<Statement> script(Options options) throws IOException {
-    Variables variables = new Variables(SqlOptions.variables(options));
-    return Script.read(options.get(SqlOptions.FILE)).stream().map(variables::fill).toList();
+    Optional<String> text = options.find(SqlOptions.EXECUTE);
+    if (text.isPresent() == options.find(SqlOptions.FILE).isPresent()) {
+      throw new Refusal(
+          "Pass either --file PATH or --execute 'STATEMENTS', and not both. See --help.");
+    }
+    List<Statement> script =
+        text.isPresent()
+            ? Script.of("--execute", text.get())
+            : Script.read(options.get(SqlOptions.FILE));
+    return script.stream().map(new Variables(SqlOptions.variables(options))::fill).toList();
   }
 }

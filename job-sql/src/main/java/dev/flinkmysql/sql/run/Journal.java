@@ -65,7 +65,8 @@ final class Journal implements AutoCloseable {
       throws IOException {
     List<String> inserts =
         steps.stream().filter(Step::isBoundedInsert).map(Step::fingerprintWithViews).toList();
-    String script = String.valueOf(Path.of(options.get(SqlOptions.FILE)).getFileName());
+    String script =
+        String.valueOf(Path.of(options.find(SqlOptions.FILE).orElse("--execute")).getFileName());
     if (!durable) {
       return new Journal(null, steps, List.of(), script);
     }

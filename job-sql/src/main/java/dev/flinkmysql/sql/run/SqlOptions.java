@@ -25,7 +25,13 @@ public final class SqlOptions {
           .stringType()
           .noDefaultValue()
           .withDescription(
-              "The path of the script, which must be UTF-8 text. classpath:job.sql names a script inside the job's jar.");
+              "The path of the script, which must be UTF-8 text. classpath:job.sql names a script inside the job's jar. Give either this or execute.");
+
+  public static final ConfigOption<String> EXECUTE =
+      ConfigOptions.key("execute")
+          .stringType()
+          .noDefaultValue()
+          .withDescription("The text of a script, to run in place of a file.");
 
   public static final ConfigOption<String> VARIABLES =
       ConfigOptions.key("var.*")
@@ -86,6 +92,7 @@ public final class SqlOptions {
   public static final List<ConfigOption<?>> ALL =
       List.of(
           FILE,
+          EXECUTE,
           VARIABLES,
           INTERVAL,
           ROUNDS,

@@ -29,11 +29,7 @@ public final class Script {
       if (text.startsWith("\0") || text.startsWith("\0", 1)) {
         throw new CharacterCodingException();
       }
-      List<Statement> statements = split(file, text);
-      if (statements.isEmpty()) {
-        throw new Refusal(file + " holds no statement.");
-      }
-      return statements;
+      return of(file, text);
     } catch (CharacterCodingException e) {
       throw new Refusal(file + " is not UTF-8 text. Save it as UTF-8.");
     } catch (NoSuchFileException e) {
@@ -41,6 +37,15 @@ public final class Script {
     } catch (IOException e) {
       throw new Refusal("Cannot read %s: %s".formatted(file, e));
     }
+  }
+
+  /** {@code name} stands in messages where a file's name would. */
+  public static List<Statement> of(String name, String text) {
+    List<Statement> statements = split(name, text);
+    if (statements.isEmpty()) {
+      throw new Refusal(name + " holds no statement.");
+    }
+    return statements;
   }
 
   private static InputStream open(String file) throws IOException {
