@@ -17,6 +17,7 @@ import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import java.math.BigDecimal;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.time.Duration;
@@ -26,6 +27,7 @@ import java.time.ZoneOffset;
 import java.util.Date;
 import java.util.List;
 import java.util.TimeZone;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -40,6 +42,8 @@ import org.junit.jupiter.api.Test;
 /** Other analyses than user-stats: what any of them reads, writes and may not do. */
 @FlinkMySqlTest
 class AnalysisIT {
+  private static final CompletableFuture<Boolean> READING = new CompletableFuture<>();
+  private static final CompletableFuture<Boolean> MOVED = new CompletableFuture<>();
 
   private Database db;
   private Flink flink;
@@ -50,6 +54,46 @@ class AnalysisIT {
     this.db = db;
     this.flink = flink;
     scenario = Scenario.create(db).addUsers(1, 10);
+  }
+
+  @Test
+  void aRoundSeesOneMomentWhileMoneyMovesAndBlocksNoWriter() {
+    db.execute(
+        "CREATE TABLE account (id INT PRIMARY KEY, cents BIGINT)",
+        "SET cte_max_recursion_depth = 30000",
+        "INSERT INTO account WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 30000) SELECT n, 100 FROM s");
+    RunningJob job =
+        flink
+            .job()
+            .parallelism(1)
+            .start(
+                env -> {
+                  Analysis analysis = analysis(env, "account", "--rounds=1");
+                  DataStream<Long> total =
+                      analysis
+                          .read(Long.class, AnalysisIT::centsOnceMoved, "cents")
+                          .keyBy(cents -> 0)
+                          .window(Analysis.eachRound())
+                          .reduce(Long::sum);
+                  analysis.replaceTarget(total, "total BIGINT", List::of, "total");
+                });
+    try {
+      Await.until("the first row", READING::isDone);
+      db.execute(
+          "UPDATE account SET cents = cents + IF(id = 1, -70, 70) WHERE id IN (1, 30000)",
+          "UPDATE account SET id = 30001 WHERE id = 2");
+    } finally {
+      MOVED.complete(true);
+    }
+
+    job.awaitFinished();
+    assertThat(db.table("result")).hasRows(row(3_000_000));
+  }
+
+  private static long centsOnceMoved(ResultSet row) throws SQLException {
+    READING.complete(true);
+    MOVED.join();
+    return row.getLong("cents");
   }
 
   /** Public, so that Flink serializes it as a POJO. */

@@ -68,8 +68,9 @@ class AnySinkIT {
     this.db = db;
     this.flink = flink;
     db.execute(
-            "CREATE TABLE item (id BIGINT PRIMARY KEY)",
-            "INSERT INTO item SELECT n FROM " + Scenario.numbers(1, 10))
+            "CREATE TABLE item (id BIGINT PRIMARY KEY, pad MEDIUMTEXT INVISIBLE)",
+            "INSERT INTO item SELECT n FROM " + Scenario.numbers(1, 10),
+            "UPDATE item SET pad = REPEAT('x', 3 << 20) WHERE id = 2")
         .grant("SELECT", db.name() + ".item");
     FLUSHED.clear();
     FAIL_AT_THE_END.set(false);
@@ -205,17 +206,10 @@ class AnySinkIT {
     assertThat(db.table("result")).eventuallyHasRows(row(55));
   }
 
-  /** With chunks of two rows the planner fails too, and with five only the reader does. */
-  @ParameterizedTest
-  @ValueSource(ints = {2, 5})
-  void aTableThatIsRenamedInMidRoundIsWaitedFor(int chunkRows) {
-    db.execute("DELETE FROM item WHERE id IN (9, 10)", "INSERT INTO item VALUES (19)");
-
+  @Test
+  void aTableThatIsRenamedInMidRoundIsWaitedFor() {
     changeInMidRound(
-        job(
-            analysis -> sum(heldIds(analysis)).sinkTo(new Buffering()),
-            "--interval=50 ms",
-            "--chunk.rows=" + chunkRows),
+        job(analysis -> sum(heldIds(analysis)).sinkTo(new Buffering()), "--interval=50 ms"),
         "RENAME TABLE item TO away",
         "RENAME TABLE away TO item");
   }
@@ -492,7 +486,7 @@ class AnySinkIT {
     try (ConsoleLines console = new ConsoleLines()) {
       flink.job().parallelism(1).noRestarts().start(wiring);
       Await.until("a part of the round", () -> SEEN.get() > 0);
-      // The reader holds the table's metadata lock, so the change runs right after its chunk.
+      // The reader holds the table's metadata lock, so the change runs right after its query.
       CompletableFuture<?> changed = CompletableFuture.runAsync(() -> db.execute(change));
       String blocked =
           "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'";
@@ -539,9 +533,10 @@ class AnySinkIT {
         .reduce(Long::sum);
   }
 
+  /** The second row fills a page, so a part of the round is emitted before the gate. */
   private static DataStream<Long> heldSum(Analysis analysis) {
     return analysis
-        .read(Long.class, row -> heldAtTen(row.getLong("id")), "id")
+        .read(Long.class, row -> heldAtTen(row.getLong("id")), "id", "pad")
         .map(AnySinkIT::counted)
         .keyBy(id -> 0)
         .window(Analysis.eachRound())
@@ -570,7 +565,7 @@ class AnySinkIT {
   }
 
   private List<String> args(String... more) {
-    List<String> args = new ArrayList<>(List.of(db.args("--interval=0", "--chunk.rows=2")));
+    List<String> args = new ArrayList<>(List.of(db.args("--interval=0")));
     args.addAll(List.of(more));
     return args;
   }

@@ -34,7 +34,7 @@ class UserStatsIT {
   void groupsComeChangeAndGo() {
     db.execute(
         "INSERT INTO user (id, age) VALUES (-1, NULL), (-2, NULL), (-3, -4), (-4, 2147483647), (-5, 2147483646)");
-    flink.start(scenario.analysis("--chunk.rows", "300"));
+    flink.start(scenario.analysis());
     assertCorrectAfterOneRound();
 
     db.execute(
@@ -56,7 +56,7 @@ class UserStatsIT {
   /** The source stands still, so any other content of the table is part of a round, or of two. */
   @Test
   void readersSeeOnlyWholeRoundsThroughCrashes() {
-    RunningJob job = flink.start(scenario.analysis("--chunk.rows", "20", "--interval", "0"));
+    RunningJob job = flink.start(scenario.analysis("--interval", "0"));
     scenario.awaitRounds(1);
     Set<Row> whole = Set.copyOf(scenario.expectedUserStats().rows());
     List<Runnable> faults =

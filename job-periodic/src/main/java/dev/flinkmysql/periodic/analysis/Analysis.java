@@ -132,8 +132,9 @@ public final class Analysis {
   }
 
   /**
-   * Emits every row of the source once in each round. The records of a round share one timestamp,
-   * which is about the time at which it began, and a watermark of that timestamp ends the round.
+   * Emits every row of the source once in each round, as they all were at one moment. The records
+   * of a round share one timestamp, which is about the time at which it began, and a watermark of
+   * that timestamp ends the round.
    */
   public <T> DataStream<T> read(Class<T> type, RowReader<T> reader, String... columns) {
     FullRead<T> work = new FullRead<>(sourceName, sourceId, List.of(columns), reader);

@@ -17,7 +17,6 @@ import dev.flinkmysql.periodic.rounds.RoundWork;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Endpoints;
 import dev.flinkmysql.periodic.tables.SourceTable;
-import dev.flinkmysql.periodic.tables.TableKey;
 import dev.flinkmysql.periodic.tables.TablePair;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -35,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A round of an analysis: emits every row exactly once, since a row sent twice is counted twice.
+ * One query reads the whole table, because MySQL cannot share a snapshot between connections.
  *
  * @param sourceId the source, as the bookkeeping table records it
  */
@@ -48,7 +48,8 @@ record FullRead<T>(
     List<Column> read =
         columns.stream().map(name -> ColumnReader.of(table, name).column()).toList();
     Privilege.require(connection, table, Privilege.SELECT);
-    return new SourceTable(table, read, TableKey.find(table).orElse(null), null, null);
+    // With no key, the table is one chunk.
+    return new SourceTable(table, read, null, null, null);
   }
 
   @Override
@@ -78,9 +79,8 @@ record FullRead<T>(
   @Override
   public Reads read(Chunk chunk, Endpoints endpoints, Consumer<List<T>> out) {
     SourceTable table = chunk.tables().source();
-    TableKey key = table.key();
     String sql =
-        "SELECT %s FROM %s WHERE %s"
+        "SELECT %s FROM %s"
             .formatted(
                 columns.stream()
                     .map(
@@ -89,8 +89,7 @@ record FullRead<T>(
                                 + " AS "
                                 + Sql.quote(name))
                     .collect(joining(", ")),
-                source.sql(),
-                key == null ? "TRUE" : key.within(chunk.range()));
+                source.sql());
     List<String> types = table.columns().stream().map(Column::dataType).toList();
     boolean instants = types.contains("timestamp");
     AtomicBoolean emitted = new AtomicBoolean();
@@ -100,7 +99,8 @@ record FullRead<T>(
             .call(
                 connection -> {
                   if (emitted.get()) {
-                    throw new IllegalStateException("A chunk broke off, so the round starts again");
+                    throw new IllegalStateException(
+                        "The query broke off, so the round starts again");
                   }
                   return new StreamingQuery(connection, sql)
                       .readAll(

@@ -117,7 +117,7 @@ public final class PeriodicOptions {
           .intType()
           .defaultValue(10_000)
           .withDescription(
-              "The number of rows in a chunk, which is a range of keys that one subtask reads. The limit is 100000.");
+              "The number of rows in a chunk of the mirror, which is a range of keys that one subtask reads. The limit is 100000.");
 
   public static final List<ConfigOption<?>> ALL =
       List.of(
@@ -157,7 +157,8 @@ public final class PeriodicOptions {
                           PLAIN_TEXT,
                           CURSOR_COLUMN,
                           CURSOR_OVERLAP,
-                          RECONCILE_ROUNDS)
+                          RECONCILE_ROUNDS,
+                          CHUNK_ROWS)
                       .contains(option))
           .toList();
 
