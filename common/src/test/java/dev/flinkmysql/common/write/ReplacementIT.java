@@ -77,7 +77,8 @@ class ReplacementIT {
   }
 
   @Test
-  void uniqueValuesSwapWithinTheirSlice() {
+  void uniqueValuesSwapWithinTheirSliceAlsoOnAStrictServer() {
+    db.setGlobal("sql_require_primary_key", "ON").setGlobal("enforce_gtid_consistency", "ON");
     db.execute(
         "CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(20), place TINYINT, UNIQUE (v, place))",
         "INSERT INTO t VALUES (1, 'a', 1), (2, 'a', 2), (3, 'b', 1)");
