@@ -275,7 +275,7 @@ class SlicesIT {
     db.execute("CREATE TABLE t (dt DATE, n INT, odd INT AS (n % 2))");
     String insert = "USE CATALOG mysql;\nINSERT OVERWRITE t PARTITION ";
 
-    assertThat(scripts.refusal(insert + "(dt = CURRENT_DATE) (n) VALUES (1)"))
+    assertThat(scripts.refusal(insert + "(dt = CAST(NOW() AS DATE)) (n) VALUES (1)"))
         .contains("test.sql:2: PARTITION takes only a literal", "PARTITION (dt)");
     scripts.run(insert + "(dt) (n, dt) SELECT 1, CURRENT_DATE");
 
@@ -293,8 +293,14 @@ class SlicesIT {
         .contains("test.sql:2:", "typo");
     assertThat(scripts.failure(insert + "(dt = '2026-02-30') (n) SELECT n FROM t WHERE n < 0"))
         .contains("2026-02-30");
+    scripts.refusal(insert + "() (n) VALUES (1)");
+    scripts.refusal(insert + "(n = 1) PARTITION (odd = 1) (dt) SELECT CURRENT_DATE");
     scripts.run(insert + "(n = 1) (dt) SELECT DATE '2026-01-02'");
+    scripts.run(
+        "SET table.dynamic-table-options.enabled = false;"
+            + insert
+            + "(n = 2) (dt) SELECT dt FROM t");
 
-    assertThat(db.table("t")).hasRows(row("2026-01-02", 1, 1));
+    assertThat(db.table("t")).hasRows(row("2026-01-02", 1, 1), row("2026-01-02", 2, 0));
   }
 }

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public final class Partitions {
   private Partitions() {}
 
-  /** An INSERT into a table that is missing, or is not in MySQL, is left to Flink. */
+  /** A malformed clause, and a table that is missing or is not in MySQL, are left to Flink. */
   public static Statement rewrite(
       Statement statement, TableEnvironment tables, Predicate<InsertClause> inMySql) {
     Statement result = statement;
@@ -40,12 +40,13 @@ public final class Partitions {
       Fragment query = fragments.get(i);
       List<Token> clause = query.head().stream().dropWhile(t -> !t.is("PARTITION")).toList();
       InsertClause insert = InsertClause.of(query.head()).orElse(null);
-      int close = Token.indexOf(clause, ")");
+      List<Token> outer = clause.stream().filter(token -> token.depth() == 0).toList();
+      String shape = outer.stream().skip(1).map(Token::text).collect(joining());
       if (insert != null
-          && close > 2
-          && clause.get(1).is("(")
+          && List.of("()", "()()").contains(shape)
+          && !clause.get(2).is(")")
           && ServerFailures.attempt(() -> inMySql.test(insert)).orElse(false)) {
-        String text = statement.sql().substring(clause.get(1).end(), clause.get(close).start());
+        String text = statement.sql().substring(outer.get(1).end(), outer.get(2).start());
         int start = clause.get(0).start();
         // The line breaks stay, so that Flink's errors cite the right line.
         String gap = Script.blank(statement.sql().substring(start, query.start()));
