@@ -123,7 +123,7 @@ class SlicesIT {
     assertThat(db.table("staff")).hasRows(row(4, "red", 5), row(3, "blue", 0), row(4, "green", 0));
   }
 
-  /** The slices are nearly the whole table, so MySQL would rather scan it. */
+  /** The tables are so small that MySQL would rather scan them. */
   @Test
   void itDoesNotWaitForALockedRowOfAnotherSlice() throws SQLException {
     db.setGlobal("innodb_lock_wait_timeout", 1)
@@ -132,7 +132,7 @@ class SlicesIT {
             CREATE TABLE leading_key (shop INT, id INT, n INT, PRIMARY KEY (shop, id));
             CREATE TABLE indexed (shop INT, id INT PRIMARY KEY, n INT, KEY (shop));
             CREATE TABLE keyless (shop INT, id INT, n INT, KEY (shop));
-            CREATE TABLE fresh AS WITH RECURSIVE s (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM s WHERE id < 900) SELECT id % 30 + 1 AS shop, id, 1 AS n FROM s""");
+            CREATE TABLE fresh (id INT, n INT); INSERT INTO fresh VALUES (1, 1), (2, 1)""");
     List<String> tables = List.of("leading_key", "indexed", "keyless");
     StringBuilder script = new StringBuilder("USE CATALOG mysql; BEGIN STATEMENT SET;");
     try (Connection other = db.connect();
@@ -141,17 +141,18 @@ class SlicesIT {
       other.setAutoCommit(false);
       for (String table : tables) {
         db.execute(
-            "INSERT INTO %s SELECT shop, id + 90, 0 FROM fresh UNION VALUES ROW(0, 0, 0), ROW(31, 2000, 0); ANALYZE TABLE %1$s"
+            "INSERT INTO %s SELECT 1, id + 1, 0 FROM fresh; ANALYZE TABLE %1$s; INSERT INTO %1$s VALUES (0, 0, 0), (2, 2000, 0)"
                 .formatted(table));
         statement.execute("UPDATE %s SET n = 9 WHERE shop = 0".formatted(table));
-        statement.execute("UPDATE %s SET n = 9 WHERE shop = 31".formatted(table));
-        script.append("INSERT OVERWRITE %s PARTITION (shop) SELECT * FROM fresh;".formatted(table));
+        statement.execute("UPDATE %s SET n = 9 WHERE shop = 2".formatted(table));
+        script.append(
+            "INSERT OVERWRITE %s PARTITION (shop = 1) SELECT * FROM fresh;".formatted(table));
       }
       Scripts.Started started = scripts.start(Scripts.file(script + "END"));
       assertThat(started.end()).succeedsWithin(Duration.ofSeconds(30));
     }
     for (String table : tables) {
-      assertThat(db.query("SELECT COUNT(*), SUM(n) FROM " + table)).hasRows(row(902, 900));
+      assertThat(db.query("SELECT COUNT(*), SUM(n) FROM " + table)).hasRows(row(4, 2));
     }
   }
 

@@ -59,7 +59,7 @@ public record Slices(List<Column> columns, List<@Nullable Object> ifEmpty) imple
             .filter(i -> i.columns().stream().limit(names.size()).toList().containsAll(names))
             .map(Index::name)
             .toList();
-    // MySQL would scan the table for a large slice, and wait for each locked row of the others.
+    // If MySQL chose to scan the table, it would wait for each locked row of another slice.
     // With no index, it must scan only once, so DISTINCT makes it build an index on the slices.
     String join =
         indexes.isEmpty()
