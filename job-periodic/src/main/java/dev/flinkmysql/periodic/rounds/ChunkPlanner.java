@@ -26,7 +26,7 @@ final class ChunkPlanner {
 
   private final Endpoint source;
   private final Schedule schedule;
-  private final Map<TablePair, Slices> slices = new HashMap<>();
+  private final Map<TablePair, SliceLap> slices = new HashMap<>();
 
   /** When this attempt and the one before it began, in Unix time by the source's clock. */
   private long start;
@@ -61,10 +61,10 @@ final class ChunkPlanner {
       return;
     }
     TableChunks chunks = new TableChunks(tables.source().name().sql(), key, out);
-    Slices lap = slices.get(tables);
+    SliceLap lap = slices.get(tables);
     if (lap == null || tables.source().cursor() == null) {
       long rows = chunks.cover(KeyRange.above(null), Long.MAX_VALUE).rows();
-      slices.put(tables, new Slices(schedule.reconcileRounds(), schedule.chunkRows(), rows));
+      slices.put(tables, new SliceLap(schedule.reconcileRounds(), schedule.chunkRows(), rows));
       return;
     }
     long since = Math.max(0, previousStart - schedule.cursorOverlap().toSeconds());
@@ -81,7 +81,7 @@ final class ChunkPlanner {
    * MySQL finds each bound by walking the key's index, so sparse keys give full chunks too. Rows
    * that source.where leaves out count here, which bounds the work of every query.
    */
-  private final class TableChunks implements Slices.Chunks {
+  private final class TableChunks implements SliceLap.Chunks {
     private final String table;
     private final TableKey key;
     private final Output out;
@@ -98,7 +98,7 @@ final class ChunkPlanner {
     }
 
     @Override
-    public Slices.Covered cover(KeyRange range, long maxRows) throws InterruptedException {
+    public SliceLap.Covered cover(KeyRange range, long maxRows) throws InterruptedException {
       Key after = range.after();
       for (long rows = 0; rows < maxRows; ) {
         KeyRange rest = new KeyRange(after, range.upTo());
@@ -107,13 +107,13 @@ final class ChunkPlanner {
         if (bound.isEmpty()) {
           long last = count(rest);
           out.add(rest, Chunk.EVERY_ROW, last);
-          return new Slices.Covered(range.upTo(), rows + last);
+          return new SliceLap.Covered(range.upTo(), rows + last);
         }
         out.add(new KeyRange(after, bound.get()), Chunk.EVERY_ROW, size);
         after = bound.get();
         rows += size;
       }
-      return new Slices.Covered(after, maxRows);
+      return new SliceLap.Covered(after, maxRows);
     }
 
     private Optional<Key> nth(KeyRange range, long n) {

@@ -5,7 +5,7 @@ import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.sql.dialect.Dialect;
 import dev.flinkmysql.sql.dialect.InvisibleColumns;
 import dev.flinkmysql.sql.dialect.LookupKeys;
-import dev.flinkmysql.sql.dialect.Partitions;
+import dev.flinkmysql.sql.dialect.PartitionRewrite;
 import dev.flinkmysql.sql.script.InsertClause;
 import dev.flinkmysql.sql.script.OldOptions;
 import dev.flinkmysql.sql.script.Passwords;
@@ -73,7 +73,7 @@ final class Rehearsal {
       }
       TableEnvironment tables = environments.get(plain());
       Statement visible =
-          Partitions.rewrite(
+          PartitionRewrite.rewrite(
               invisibleColumns.removeFromStars(statement, tables),
               tables,
               insert -> environments.connectors().target(optionsOf(insert)).isPresent());

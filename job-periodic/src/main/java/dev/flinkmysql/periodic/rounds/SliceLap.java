@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * late. So a slice also extends at least to the key at which the slice of 10 rounds ago ended. That
  * keeps the promise however the table grows: no key waits longer than {@code rounds} rounds.
  */
-final class Slices {
+final class SliceLap {
 
   /** Makes the chunks of one table. */
   interface Chunks {
@@ -40,7 +40,7 @@ final class Slices {
   private @Nullable Key next;
 
   /** Starts after a round that covered the whole table. */
-  Slices(int rounds, long leastRows, long tableRows) {
+  SliceLap(int rounds, long leastRows, long tableRows) {
     this.rounds = rounds;
     this.leastRows = leastRows;
     this.rowsInLastLap = tableRows;

@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  * for the sink. Flink also merges two sinks of a statement set unless their hints differ.
  */
 @Internal
-public final class Partitions {
-  private Partitions() {}
+public final class PartitionRewrite {
+  private PartitionRewrite() {}
 
   /** A malformed clause, and a table that is missing or is not in MySQL, are left to Flink. */
   public static Statement rewrite(

@@ -13,7 +13,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 
-class SlicesTest {
+class SliceLapTest {
   private static final int KEYS = 400;
 
   /** Deleted keys count too: the target may still hold them. */
@@ -26,7 +26,7 @@ class SlicesTest {
     Random random = new Random(seed);
     Table table = new Table();
     table.changeAtRandom(random);
-    Slices slices = new Slices(rounds, leastRows, table.rows.size());
+    SliceLap slices = new SliceLap(rounds, leastRows, table.rows.size());
 
     for (table.round = 1; table.round < 60; table.round++) {
       table.changeAtRandom(random);
@@ -44,7 +44,7 @@ class SlicesTest {
       throws Exception {
     Table table = new Table();
     IntStream.range(0, rows).forEach(table.rows::add);
-    Slices slices = new Slices(rounds, 1, rows);
+    SliceLap slices = new SliceLap(rounds, 1, rows);
 
     for (table.round = 1; table.round < 40; table.round++) {
       slices.coverNext(table);
@@ -55,7 +55,7 @@ class SlicesTest {
   }
 
   /** Whole numbers below {@link #KEYS} as keys. */
-  private static final class Table implements Slices.Chunks {
+  private static final class Table implements SliceLap.Chunks {
     final NavigableSet<Integer> rows = new TreeSet<>();
     final int[] lastChecked = new int[KEYS];
     int round;
@@ -72,15 +72,15 @@ class SlicesTest {
     }
 
     @Override
-    public Slices.Covered cover(KeyRange range, long maxRows) {
+    public SliceLap.Covered cover(KeyRange range, long maxRows) {
       long found = 0;
       for (int key : keysIn(range).toArray()) {
         lastChecked[key] = round;
         if (rows.contains(key) && ++found == maxRows) {
-          return new Slices.Covered(new Key(List.of(Integer.toString(key))), found);
+          return new SliceLap.Covered(new Key(List.of(Integer.toString(key))), found);
         }
       }
-      return new Slices.Covered(range.upTo(), found);
+      return new SliceLap.Covered(range.upTo(), found);
     }
 
     private static IntStream keysIn(KeyRange range) {
