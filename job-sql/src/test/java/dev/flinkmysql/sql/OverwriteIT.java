@@ -9,6 +9,7 @@ import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.ChildProcess;
+import dev.flinkmysql.testkit.ConsoleLines;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -50,14 +51,19 @@ class OverwriteIT {
         INSERT INTO keyless VALUES (1), (9); INSERT INTO emptied VALUES (1)""");
     Scripts scripts = new Scripts(flink, db);
 
-    scripts.run(
-        """
+    try (ConsoleLines console = new ConsoleLines()) {
+      scripts.run(
+          """
         USE CATALOG mysql;
         EXECUTE STATEMENT SET BEGIN
           INSERT OVERWRITE totals (shop, total) SELECT shop, SUM(amount) FROM sales GROUP BY shop;
           INSERT OVERWRITE keyless SELECT amount FROM sales WHERE amount < 6;
           INSERT OVERWRITE emptied SELECT amount FROM sales WHERE shop = 'none';
         END""");
+      console.await("test.sql:2: " + db.name() + ".totals: 2 written, 1 deleted");
+      console.await(".keyless: 3 written, 2 deleted");
+      console.await(".emptied: 0 written, 1 deleted");
+    }
 
     assertThat(db.table("totals")).hasRows(row("same", 2, 0), row("more", 11, 1), row("new", 7, 0));
     assertThat(db.table("child")).hasRows(row("same"), row("more"));
@@ -69,6 +75,15 @@ class OverwriteIT {
                 "USE CATALOG mysql; INSERT OVERWRITE totals (shop, total) SELECT shop, amount FROM sales"))
         .contains(db.name() + ".totals", "Duplicate entry");
     assertThat(db.table("totals")).hasRows(row("same", 2, 0), row("more", 11, 1), row("new", 7, 0));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aMissingPrivilegeIsNamed(Flink flink) {
+    db.execute("CREATE TABLE dst (id INT); REVOKE DELETE ON * FROM " + db.username());
+
+    assertThat(new Scripts(flink, db).refusal("USE CATALOG mysql; INSERT OVERWRITE dst VALUES (1)"))
+        .contains("GRANT", "DELETE");
   }
 
   /** On a schedule, a round that an outage has failed is tried again and again. */
