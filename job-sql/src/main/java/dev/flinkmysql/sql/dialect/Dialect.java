@@ -50,7 +50,9 @@ public final class Dialect {
                   new Widening(part, tables, hasWiderDeclarations ? ordinary.get() : tables);
               parts.put(part, widening);
               String sql = tables.getConfig().get(EXACT_INTEGERS) ? widening.exact() : null;
-              return InsertFit.fit(part, sql == null ? part.sql() : sql, sql != null, tables);
+              String fitted =
+                  InsertFit.fit(part, sql == null ? part.sql() : sql, sql != null, tables);
+              return SortPositions.keep(part, fitted, tables);
             });
     hasWiderDeclarations |=
         !exact.equals(statement)
