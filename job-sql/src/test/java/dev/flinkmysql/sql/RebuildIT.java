@@ -274,6 +274,43 @@ class RebuildIT {
   }
 
   @Test
+  @Tag(Tags.FAULTS)
+  void aRowThatAConstraintRejectsIsADeadLetterInARebuildToo() {
+    db.execute("ALTER TABLE log ADD CHECK (v < 10)");
+    String state = firstRun(LOG);
+    db.execute("DELETE FROM log WHERE v = 2");
+
+    src.start(LOG, state, REBUILD).job().awaitCheckpoint();
+    assertThat(db.query("SELECT v FROM log")).hasRows(row(1), row(2));
+    assertThat(db.count("dead_letters")).isOne();
+  }
+
+  /** Flink keeps no state of an operator that has finished, and restores no half-finished chain. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aStatementSetWithAFinishedInsertGoesOnWithAndWithoutTheOption() {
+    String set =
+        "EXECUTE STATEMENT SET BEGIN %s INSERT INTO log (k, v) VALUES ('x', 1); END;"
+            .formatted(TOTALS);
+    RunningJob job = src.start(set, REBUILD).job();
+    src.commit(job, message("a", 1));
+    long rebuilt = rebuildsOf("totals");
+
+    job = src.start(set, from(job.stopWithSavepoint())).job();
+    src.commit(job, message("a", 2));
+    job = src.start(set, from(job.stopWithSavepoint()), REBUILD).job();
+    src.commit(job, message("a", 3));
+    assertThat(rebuildsOf("totals")).isGreaterThan(rebuilt);
+    rebuilt = rebuildsOf("totals");
+
+    job = src.start(set, from(job.stopWithSavepoint()), REBUILD).job();
+    src.commit(job, message("a", 4));
+    assertThat(rebuildsOf("totals")).isEqualTo(rebuilt);
+    assertThat(db.table("totals")).hasRows(row("a", 10));
+    assertThat(db.count("log")).isOne();
+  }
+
+  @Test
   @Tag(Tags.DIST)
   void itWorksUnderFlinkRun() {
     src.send(message("a", 1), message("b", 10));

@@ -3,7 +3,9 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.sql.OneTopic.from;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -214,5 +216,54 @@ class StreamStartIT {
     src.start(direct + LOG, REBUILD, FRESH);
     assertThat(db.table("totals")).eventuallyHasRows(row("a", 1));
     assertThat(db.table("log")).eventuallyHasRows(row("a", 1));
+  }
+
+  /** Each rebuild would add the topic to totals that already count it. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTargetThatIsItsOwnHistoryIsNotRebuilt() {
+    db.execute("INSERT INTO totals VALUES ('a', 100)");
+    String both = "(SELECT k, total AS v FROM totals UNION ALL SELECT k, v FROM src)";
+    requireRefused(src.script(TOTALS.replace("src", both)), REBUILD);
+  }
+
+  /** All old messages would fall into the current window, and the older windows be deleted. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void windowsOfProcessingTimeAreNotRebuilt() {
+    src.declare("k STRING, v INT, p AS PROCTIME()");
+    db.execute("INSERT INTO totals VALUES ('2020-01-01 00:00:00', 5)");
+    String windows =
+        """
+        INSERT INTO totals SELECT DATE_FORMAT(window_start, 'yyyy-MM-dd HH:mm:ss'), SUM(v)
+        FROM TUMBLE(TABLE src, DESCRIPTOR(p), INTERVAL '1' SECOND) GROUP BY window_start, window_end""";
+    requireRefused(src.script(windows), REBUILD);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void freshDoesNotDoubleALogThatStartsAtAFixedTime() {
+    Path log = startingAt("'timestamp', 'scan.startup.timestamp-millis' = '5'", LOG);
+    RunningJob job = scripts.start(log).job();
+    src.commit(job, "{'k': 'a', 'v': 1}");
+    job.stopWithSavepoint();
+    requireRefused(log, FRESH);
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aNewInsertThatCannotBeRebuiltStartsBesideOneThatIs() {
+    String state = firstRun(TOTALS);
+    String direct =
+        LOG.replace(
+            " SELECT", " /*+ OPTIONS('sink.delivery-guarantee' = 'at-least-once') */ SELECT");
+    src.start(TOTALS.replace("SUM(v)", "-SUM(v)") + direct, state, REBUILD, "--accept-duplicates");
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", -3));
+    assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(1), row(2));
+  }
+
+  /** Unlike {@link Scripts#refusal}, it also returns if the stream starts. */
+  private void requireRefused(Path script, String... args) {
+    assertThatThrownBy(() -> scripts.start(script, args)).hasCauseInstanceOf(Refusal.class);
   }
 }
