@@ -3,6 +3,7 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.sql.OneTopic.from;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.testkit.Await;
@@ -19,6 +20,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -282,7 +284,8 @@ class RebuildIT {
 
     src.start(LOG, state, REBUILD).job().awaitCheckpoint();
     assertThat(db.query("SELECT v FROM log")).hasRows(row(1), row(2));
-    assertThat(db.count("dead_letters")).isOne();
+    assertThat(db.query("SELECT CAST(message AS CHAR) FROM dead_letters"))
+        .hasRows(row("{\"k\":\"b\",\"v\":10}"));
   }
 
   /** Flink keeps no state of an operator that has finished, and restores no half-finished chain. */
@@ -308,6 +311,26 @@ class RebuildIT {
     assertThat(rebuildsOf("totals")).isEqualTo(rebuilt);
     assertThat(db.table("totals")).hasRows(row("a", 10));
     assertThat(db.count("log")).isOne();
+  }
+
+  /** Flink does not fail over to a savepoint, so the job replaces the log a second time. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aSavepointFromBeforeASecondReplacementIsOutdated() {
+    src.send(message("a", 1));
+    RunningJob job = src.start(LOG, REBUILD, "-Dexecution.checkpointing.interval=10000d").job();
+    AtomicReference<String> savepoint = new AtomicReference<>();
+    Await.untilAsserted(
+        () -> assertThatCode(() -> savepoint.set(job.savepoint())).doesNotThrowAnyException());
+    src.send(message("b", 2));
+    flink.killTaskManager();
+    job.awaitRestarts(1);
+    job.checkpoint();
+    job.cancel();
+
+    Scripts.Started restored = src.start(LOG, from(savepoint.get()));
+    assertThatThrownBy(() -> restored.end().get(1, TimeUnit.MINUTES))
+        .hasMessageContainingAll("newer than the restored checkpoint", REBUILD);
   }
 
   @Test

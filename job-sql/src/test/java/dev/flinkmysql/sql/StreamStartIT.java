@@ -3,9 +3,7 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.sql.OneTopic.from;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -13,7 +11,9 @@ import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import org.apache.flink.table.functions.ScalarFunction;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -224,7 +224,16 @@ class StreamStartIT {
   void aTargetThatIsItsOwnHistoryIsNotRebuilt() {
     db.execute("INSERT INTO totals VALUES ('a', 100)");
     String both = "(SELECT k, total AS v FROM totals UNION ALL SELECT k, v FROM src)";
-    requireRefused(src.script(TOTALS.replace("src", both)), REBUILD);
+    assertThat(refusal(TOTALS.replace("src", both))).contains("read its own results");
+    src.declare("k STRING, v INT, p AS PROCTIME()");
+    String lookup =
+        "INSERT INTO totals SELECT src.k, v + total FROM src JOIN totals FOR SYSTEM_TIME AS OF p AS t ON src.k = t.k";
+    assertThat(refusal(lookup, REBUILD)).contains("in its own target");
+
+    db.execute("CREATE TABLE older LIKE totals; INSERT INTO older TABLE totals");
+    src.send("{'k': 'a', 'v': 1}");
+    src.start(TOTALS.replace("src", both.replace("totals", "older")), REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 101));
   }
 
   /** All old messages would fall into the current window, and the older windows be deleted. */
@@ -237,7 +246,14 @@ class StreamStartIT {
         """
         INSERT INTO totals SELECT DATE_FORMAT(window_start, 'yyyy-MM-dd HH:mm:ss'), SUM(v)
         FROM TUMBLE(TABLE src, DESCRIPTOR(p), INTERVAL '1' SECOND) GROUP BY window_start, window_end""";
-    requireRefused(src.script(windows), REBUILD);
+    String days =
+        "INSERT INTO totals SELECT CAST(CAST(p AS DATE) AS STRING), SUM(v) FROM src GROUP BY CAST(p AS DATE)";
+    assertThat(refusal(windows, REBUILD)).contains("by the clock", "sink.name", "latest-offset");
+    assertThat(refusal(days, REBUILD)).contains("by the clock");
+
+    scripts.start(startingAt("'latest-offset'", named(days, "from now on")));
+    src.send("{'k': 'a', 'v': 1}");
+    assertThat(db.query("SELECT total FROM totals")).eventuallyHasRows(row(5), row(1));
   }
 
   @Test
@@ -247,7 +263,11 @@ class StreamStartIT {
     RunningJob job = scripts.start(log).job();
     src.commit(job, "{'k': 'a', 'v': 1}");
     job.stopWithSavepoint();
-    requireRefused(log, FRESH);
+    assertThat(scripts.refusal(log, FRESH)).contains("log has rows", "sink.name");
+
+    scripts.start(startingAt("'latest-offset'", named(LOG, "from now on")));
+    src.send("{'k': 'a', 'v': 2}");
+    assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(1), row(2));
   }
 
   @Test
@@ -262,8 +282,69 @@ class StreamStartIT {
     assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(1), row(2));
   }
 
-  /** Unlike {@link Scripts#refusal}, it also returns if the stream starts. */
-  private void requireRefused(Path script, String... args) {
-    assertThatThrownBy(() -> scripts.start(script, args)).hasCauseInstanceOf(Refusal.class);
+  @Test
+  @Tag(Tags.FAULTS)
+  void aCompactedTopicIsRebuiltOnlyByKey() {
+    topic.compact(Duration.ofDays(1));
+    topic.sendKeyed("a", "{\"k\": \"a\", \"v\": 1}");
+    assertThat(refusal(TOTALS, REBUILD)).contains("is compacted", "upsert-kafka");
+
+    String byKey =
+        """
+        CREATE TEMPORARY TABLE latest (k STRING PRIMARY KEY NOT ENFORCED, v INT) WITH (
+          'connector' = 'upsert-kafka', 'topic' = '%s', 'properties.bootstrap.servers' = '%s',
+          'key.format' = 'raw', 'value.format' = 'json');"""
+            .formatted(topic.name(), topic.server().bootstrapServers());
+    src.start(byKey + TOTALS.replace("src", "latest"), REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void anOptionThatIsLeftOnFollowsEachEditButSparesTheTableOfANewInsert() {
+    src.declare("k STRING, v INT, w AS v * 10");
+    String log = LOG.replace("k, v", "k, w");
+    RunningJob job = src.start(log, REBUILD).job();
+    src.commit(job, "{'k': 'a', 'v': 1}");
+    String state = from(job.stopWithSavepoint());
+
+    src.declare("k STRING, v INT, w AS v * 100");
+    db.execute("INSERT INTO totals VALUES ('z', 5)");
+    assertThat(refusal(log + TOTALS, state, REBUILD)).contains("gets rows before", FRESH);
+    job = src.start(log + named(TOTALS, "new keys"), state, REBUILD).job();
+    assertThat(db.table("log")).eventuallyHasRows(row("a", 100));
+    assertThat(db.table("totals")).eventuallyHasRows(row("z", 5), row("a", 1));
+    job.stopWithSavepoint();
+
+    // The new bounded INSERT has never run, although the stream has.
+    db.execute(
+        "CREATE TABLE runs (n INT); CREATE TABLE more LIKE totals; INSERT INTO more VALUES ('z', 5)");
+    src.start(
+        "INSERT INTO runs VALUES (1);" + log + TOTALS.replace("totals", "more"), REBUILD, FRESH);
+    assertThat(db.table("more")).eventuallyHasRows(row("a", 1));
+    assertThat(db.table("runs")).hasRows(row(1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void anotherClassForAFunctionIsAnEdit() {
+    String script =
+        "CREATE TEMPORARY FUNCTION cut AS '%s'; INSERT INTO totals SELECT k, CHAR_LENGTH(CUT(MAX(k))) FROM src GROUP BY k";
+    String state = firstRun(script.formatted(Same.class.getName()));
+    assertThat(refusal(script.formatted(Twice.class.getName()), state)).contains("its result");
+  }
+
+  /** Returns its argument. */
+  public static final class Same extends ScalarFunction {
+    public String eval(String text) {
+      return text;
+    }
+  }
+
+  /** Has the signature of {@link Same}, and another result. */
+  public static final class Twice extends ScalarFunction {
+    public String eval(String text) {
+      return text + text;
+    }
   }
 }

@@ -105,6 +105,13 @@ public final class Subscription implements Serializable {
     return ask(brokers -> brokers.resolve(initializer.getPartitionOffsets(partitions, brokers)));
   }
 
+  /** Includes the topics whose settings the account may not see. */
+  public List<String> compactedTopics() {
+    return ask(
+        brokers ->
+            ids.keySet().stream().filter(t -> brokers.tombstoneMillis(t).isPresent()).toList());
+  }
+
   /** Whether the user's own consumer group has committed an offset above 0 in these topics. */
   public boolean hasGroupOffsets() {
     return ask(brokers -> brokers.committedOffsets(partitions)).values().stream()

@@ -21,6 +21,7 @@ import java.sql.SQLTransientException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.FunctionWithException;
@@ -34,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class Replacement {
-  private static final String SERIAL = "`(row)`";
+  static final String SERIAL = "`(row)`";
 
   /** The number of new rows, and the number that was written to get there. */
   public record Counts(long rows, long inserted, long updated, long deleted) {
@@ -55,6 +56,7 @@ public final class Replacement {
   private final Optional<Index> key;
   private final TableName stage;
   private @Nullable StagedChanges changes;
+  private @Nullable LogRows log;
   private Slices slices = Slices.WHOLE;
 
   /** The rows that are replaced, for a FROM clause. */
@@ -160,11 +162,18 @@ public final class Replacement {
 
   /**
    * As {@link #apply()}, for a log. If the new rows do not hold its primary key, an old row that
-   * equals a new one stays, with its id, its other columns and its children.
+   * equals a new one stays, with its id, its other columns and its children. A row that MySQL
+   * rejects is left out. Neither holds for a table that refers to itself, whose rows depend on each
+   * other.
    */
-  public Counts applyKeepingEqualRows() throws SQLException {
+  public Counts applyAsLog(BiConsumer<InputRow, String> rejections) throws SQLException {
+    if (target.refersToItself(connection)) {
+      return apply();
+    }
+    log = new LogRows(connection, target, columns, stage, rejections);
+    LogRows rows = log;
     Optional<Index> id = target.primaryKey();
-    return apply(Slices.WHOLE, c -> id.isPresent() ? writeUnpaired(id.get()) : writeWhole());
+    return apply(Slices.WHOLE, c -> id.isEmpty() ? writeWhole() : writeUnpaired(rows, id.get()));
   }
 
   private Counts apply(
@@ -321,33 +330,19 @@ public final class Replacement {
     return new Counts(rows, insert(""), 0, deleted);
   }
 
-  /** Pairs the n-th of some equal old rows with the n-th new one, and writes all other rows. */
-  private Counts writeUnpaired(Index id) throws SQLException {
-    String old = target.name().sql();
-    String pairs = stage.sibling("(pairs)").sql();
-    String ids = Sql.quote(id.columns());
-    String numbered =
-        "(SELECT %1$s, `(hash)`, ROW_NUMBER() OVER (PARTITION BY `(hash)` ORDER BY %1$s) AS `(n)`"
-            + " FROM (SELECT %1$s, UNHEX(%2$s) AS `(hash)` FROM %3$s) hashed)";
-    Sql.execute(
-        connection,
-        "CREATE TEMPORARY TABLE %s (%s BIGINT PRIMARY KEY, UNIQUE %s) ENGINE = InnoDB SELECT 0 AS %2$s, %s FROM %s LIMIT 0"
-            .formatted(pairs, SERIAL, id.partsSql(), ids, old));
-    Sql.execute(
-        connection,
-        "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO %s (%s, %s) SELECT %2$s, %3$s FROM %s o JOIN %s n USING (`(hash)`, `(n)`)"
-            .formatted(
-                pairs,
-                SERIAL,
-                ids,
-                numbered.formatted(ids, RowHash.of(columns), old),
-                numbered.formatted(SERIAL, RowHash.of(columns), stage.sql())));
-    long deleted = delete("(%1$s) NOT IN (SELECT %1$s FROM %2$s)".formatted(ids, pairs));
-    long inserted = insert("WHERE %1$s NOT IN (SELECT %1$s FROM %2$s)".formatted(SERIAL, pairs));
+  private Counts writeUnpaired(LogRows rows, Index id) throws SQLException {
+    String unpaired = "(%1$s) NOT IN (SELECT %1$s FROM " + rows.pair(id).replace("%", "%%") + ")";
+    long deleted = delete(unpaired.formatted(Sql.quote(id.columns())));
+    long inserted = insert("WHERE " + unpaired.formatted(SERIAL));
     return new Counts(countStaged(""), inserted, 0, deleted);
   }
 
   private long insert(String where) throws SQLException {
+    String and = where.isEmpty() ? "WHERE " : where + " AND ";
+    return log == null ? insertAll(where) : log.insert(range -> insertAll(and + range));
+  }
+
+  private long insertAll(String where) throws SQLException {
     String names = Sql.quote(Column.names(columns));
     return Sql.execute(
         connection,

@@ -12,7 +12,9 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class Markers extends TransactionTable {
-  /** A rebuild has markers of this subtask: number 0 when it begins, and 1 with the new rows. */
+  /**
+   * A rebuild has markers of this subtask: number 0 when it begins, and then one for each commit.
+   */
   private static final int REBUILD = -1;
 
   public Markers(SinkId sink) {
@@ -43,6 +45,15 @@ public final class Markers extends TransactionTable {
     return list(connection).stream()
         .map(marker -> marker.equals(beginOfRebuild(marker.epoch())) ? marker.plus(1) : marker)
         .toList();
+  }
+
+  /**
+   * Records that a rebuild commits its rows during this checkpoint. It commits again if no
+   * checkpoint follows, and a savepoint from before that is then older than the table.
+   */
+  public void markRebuilt(Connection connection, long epoch, long checkpoint) throws SQLException {
+    long earlier = list(connection).stream().filter(m -> m.subtask() == REBUILD).count();
+    mark(connection, new TransactionId(REBUILD, epoch, earlier, checkpoint - 1));
   }
 
   /** Inserts a new row, because an update would wait for the previous prepared XA branch. */

@@ -99,13 +99,11 @@ public final class RebuildWriter implements Serializable, AutoCloseable {
   }
 
   private void flush() {
-    for (var batch : buffer.drain()) {
-      writer.add(
-          batch,
-          target.keyNames(),
-          (row, reason) ->
-              keep(RowLetters.of(table(), ValueRule.SQL, batch.columns(), row, reason)));
-    }
+    buffer.drain().forEach(batch -> writer.add(batch, target.keyNames(), this::reject));
+  }
+
+  private void reject(InputRow row, String reason) {
+    keep(RowLetters.of(table(), ValueRule.SQL, Column.names(target.columns()), row, reason));
   }
 
   private synchronized void keep(DeadLetter letter) {
@@ -118,21 +116,18 @@ public final class RebuildWriter implements Serializable, AutoCloseable {
     letters.add(letter);
   }
 
-  public Replacement.Counts commit() {
+  public Replacement.Counts commit(long checkpoint) {
     flush();
     return writer.commit(
         (connection, staged) -> {
-          Replacement.Counts counts = staged.applyKeepingEqualRows();
+          Replacement.Counts counts =
+              target.key().isEmpty() ? staged.applyAsLog(this::reject) : staged.apply();
           if (target.key().isEmpty()) {
             String delete = "DELETE FROM " + sink.deadLetters().sql() + " WHERE writer = ?";
             Sql.execute(connection, delete, sink.name());
             new DeadLetters(sink.deadLetters(), sink.name()).write(connection, letters);
           }
-          // The marker is there already if the checkpoint after an earlier commit has failed.
-          Markers markers = new Markers(sink);
-          if (!begun.plus(1).isCommitted(markers.list(connection))) {
-            markers.mark(connection, begun.plus(1));
-          }
+          new Markers(sink).markRebuilt(connection, begun.epoch(), checkpoint);
           return counts;
         });
   }

@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql.kafka;
 
 import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOptions.SCAN_STARTUP_MODE;
+import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE;
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_SOURCE_IDLE_TIMEOUT;
 
 import dev.flinkmysql.common.Progress;
@@ -39,24 +40,29 @@ record RereadTopic(
   }
 
   @Override
-  public boolean startsLater() {
+  public boolean startsAtTheEnd() {
     ScanStartupMode mode = options().get(SCAN_STARTUP_MODE);
-    return mode != ScanStartupMode.EARLIEST_OFFSET && mode != ScanStartupMode.GROUP_OFFSETS;
+    String reset = options().getString("properties.auto.offset.reset", "").strip();
+    return mode == ScanStartupMode.LATEST_OFFSET
+        || (mode == ScanStartupMode.GROUP_OFFSETS && reset.equalsIgnoreCase("latest"));
   }
 
   @Override
   public void prepareRebuild(boolean usesWatermarks) {
-    ScanStartupMode mode = options().get(SCAN_STARTUP_MODE);
-    String reset = options().getString("properties.auto.offset.reset", "").strip();
-    if (mode == ScanStartupMode.LATEST_OFFSET
-        || (mode == ScanStartupMode.GROUP_OFFSETS && reset.equalsIgnoreCase("latest"))) {
+    if (startsAtTheEnd()) {
       throw new Refusal(
           "%s starts at the latest offset, so a rebuild would read none of its messages. Give it the 'scan.startup.mode' earliest-offset, timestamp or specific-offsets."
               .formatted(table.getObjectIdentifier().getObjectName()));
     }
-    subscription
-        .offsets(OffsetsInitializer.earliest())
-        .forEach((partition, oldest) -> requireStart(partition, oldest, mode));
+    subscription.offsets(OffsetsInitializer.earliest()).forEach(this::requireStart);
+    if (!needsOnlyLastOfEachKey()) {
+      for (String topic : subscription.compactedTopics()) {
+        refuseUnlessSkipped(
+            "The topic '%s' is compacted, or the account lacks DESCRIBE_CONFIGS on it. So it may have only the last message of each key, and a rebuild may miss rows."
+                .formatted(topic),
+            "If only the last message of each key counts, read the topic with upsert-kafka.");
+      }
+    }
     source.catchUpWith(
         new TopicSource.Backlog(
             subscription.offsets(OffsetsInitializer.latest()),
@@ -64,26 +70,33 @@ record RereadTopic(
   }
 
   /** If a time leads to the oldest message, a later one than that time may have been removed. */
-  private void requireStart(TopicPartition partition, long oldest, ScanStartupMode mode) {
+  private void requireStart(TopicPartition partition, long oldest) {
     long first = start.getOrDefault(partition, 0L);
     boolean named =
-        mode == ScanStartupMode.SPECIFIC_OFFSETS
+        options().get(SCAN_STARTUP_MODE) == ScanStartupMode.SPECIFIC_OFFSETS
             && options()
                 .getString("scan.startup.specific-offsets", "")
                 .matches("(?s).*partition:%s,.*".formatted(partition.partition()));
     if (oldest == 0 || first > oldest || (first == oldest && named)) {
       return;
     }
-    String loss =
+    refuseUnlessSkipped(
         "Kafka has removed the messages of partition %s of '%s' before offset %s, so a rebuild may miss rows."
-            .formatted(partition.partition(), partition.topic(), oldest);
+            .formatted(partition.partition(), partition.topic(), oldest),
+        "Read the older rows as history from a MySQL table, and give the topic a later start: 'specific-offsets' from that offset on, or a 'timestamp' after its oldest message.");
+  }
+
+  private boolean needsOnlyLastOfEachKey() {
+    return options().get(FactoryUtil.CONNECTOR).equals("upsert-kafka")
+        || (table.getPrimaryKeyIndexes().length > 0
+            && table.getConfiguration().get(TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE));
+  }
+
+  private void refuseUnlessSkipped(String loss, String advice) {
     if (!subscription.skipsMissing()) {
       throw new Refusal(
-          """
-          %s
-          Read the older rows as history from a MySQL table, and give the topic a later start: 'specific-offsets' from that offset on, or a 'timestamp' after its oldest message.
-          Or add --%s, which computes the target from the messages that are left."""
-              .formatted(loss, KafkaOptions.SKIP_MISSING.key()));
+          "%s%n%s%nOr add --%s, which computes the target from the messages that are left."
+              .formatted(loss, advice, KafkaOptions.SKIP_MISSING.key()));
     }
     Progress.say(loss + " Going on without what is missing.");
   }

@@ -41,7 +41,8 @@ public final class Branches {
     int exchange = Transformation.getNewNodeId();
     int id = Transformation.getNewNodeId();
     var factory = SimpleOperatorFactory.of(operator);
-    factory.setChainingStrategy(ChainingStrategy.ALWAYS);
+    // Flink cannot restore a chain in which a finished operator has a new neighbour.
+    factory.setChainingStrategy(ChainingStrategy.NEVER);
     graph.addOperator(id, from.getSlotSharingGroup(), null, factory, tag.getTypeInfo(), null, name);
     StreamNode added = graph.getStreamNode(id);
     added.setParallelism(from.getParallelism());

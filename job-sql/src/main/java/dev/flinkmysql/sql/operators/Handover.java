@@ -124,7 +124,7 @@ public final class Handover extends Wrapper {
     @Override
     public void prepareSnapshotPreBarrier(long checkpoint) {
       if (rebuilds) {
-        Replacement.Counts counts = target.commit();
+        Replacement.Counts counts = target.commit(checkpoint);
         rebuilds = false;
         target.close();
         Progress.say(

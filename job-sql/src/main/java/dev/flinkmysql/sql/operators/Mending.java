@@ -130,6 +130,10 @@ public record Mending(
     return acceptsNonDeterminism(settings);
   }
 
+  public boolean groupsByTheClock(StreamGraph graph, List<Transformation<?>> sinks) {
+    return operators(graph, sinks).stream().anyMatch(Clocks::groups);
+  }
+
   public boolean usesWatermarks(StreamGraph graph, List<Transformation<?>> sinks) {
     return operators(graph, sinks).stream().anyMatch(KeptWatermark::isNeededBy);
   }

@@ -50,8 +50,8 @@ record EmptyStart(StreamInsert.Wired wired, List<Step> steps) {
         throw insert.refusal(
             """
             %s gets rows before this stream starts, and the stream would overwrite their totals with its own, which count from zero.
-            To count the older rows too, read them in this INSERT: (a SELECT from their MySQL table) UNION ALL (a SELECT from the topic).
-            If the rows are in the table already, also %s
+            To count the older rows too, keep them in another MySQL table, and read that in a UNION ALL with the topic.
+            If the target has rows already, also %s If the last run had that option too, add --fresh once.
             If the stream must leave them alone, because they have other keys or columns, give this target the option 'sink.name'."""
                 .formatted(table.table(), Rebuild.ADVICE));
       }
@@ -67,7 +67,7 @@ record EmptyStart(StreamInsert.Wired wired, List<Step> steps) {
     Usage usage = insert.usage();
     boolean skipsOldMessages =
         wired.sources().stream()
-            .allMatch(s -> wired.rereadable(s).filter(Rereadable::startsLater).isPresent());
+            .allMatch(s -> wired.rereadable(s).filter(Rereadable::startsAtTheEnd).isPresent());
     boolean overwrites = usage.canRepeat() && !insert.step().plan().hasUpdates();
     if (!wired.isKeyed() && (skipsOldMessages || overwrites)) {
       return;
@@ -77,7 +77,8 @@ record EmptyStart(StreamInsert.Wired wired, List<Step> steps) {
         throw insert.refusal(
             """
             %s has rows, and --fresh would leave it wrong: old rows would stay, and rows that are read again would count twice or from zero.
-            Empty the table first, or leave out --fresh and %s"""
+            Empty the table first, or leave out --fresh and %s
+            If the stream now starts behind all that it has written, give the target a new 'sink.name' in place of --fresh."""
                 .formatted(table.table(), Rebuild.ADVICE));
       }
     }
@@ -95,7 +96,7 @@ record EmptyStart(StreamInsert.Wired wired, List<Step> steps) {
     return hasRows(table) || Rebuild.writers(steps, table).anyMatch(Step::isBoundedInsert);
   }
 
-  private static boolean hasRows(Usage.Written table) {
+  static boolean hasRows(Usage.Written table) {
     String any = "SELECT 1 FROM %s LIMIT 1".formatted(table.table().sql());
     return table
         .mysql()

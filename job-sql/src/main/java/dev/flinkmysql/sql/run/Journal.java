@@ -147,10 +147,16 @@ final class Journal implements AutoCloseable {
     save();
   }
 
-  /** If the journal is lost, a stream that has run proves that the INSERTs before it finished. */
+  /**
+   * If the journal is lost, a stream that has run proves that the INSERTs before it finished. One
+   * whose target is empty may have been added since.
+   */
   void recallAppends() {
     if (facts.isEmpty()) {
-      steps.stream().filter(Step::appends).forEach(insert -> facts.add(finished(insert)));
+      steps.stream()
+          .filter(Step::appends)
+          .filter(insert -> insert.usage().written().stream().allMatch(EmptyStart::hasRows))
+          .forEach(insert -> facts.add(finished(insert)));
     }
   }
 
@@ -204,8 +210,9 @@ final class Journal implements AutoCloseable {
     save();
   }
 
-  void startOver() throws IOException {
-    facts.clear();
+  /** A rebuild is only for streams, so after one the finished INSERTs do not run again. */
+  void startOver(boolean rebuild) throws IOException {
+    facts.removeIf(fact -> !(rebuild && fact.startsWith("finished ")));
     if (state != null) {
       state.startOver();
     }

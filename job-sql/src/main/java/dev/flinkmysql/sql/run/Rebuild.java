@@ -20,8 +20,10 @@ import org.apache.flink.table.data.RowData;
 /**
  * One streaming INSERT that starts with no state, and replaces the rows of its targets once it has
  * caught up. {@link Handover} says how that works in the running job.
+ *
+ * @param isRemoved whether a sink is that of an INSERT which the script no longer has
  */
-record Rebuild(StreamInsert.Wired wired, StreamGraph graph) {
+record Rebuild(StreamInsert.Wired wired, StreamGraph graph, Predicate<SinkCommits> isRemoved) {
   /** Ends a sentence of each refusal over state. */
   static final String ADVICE =
       "pass --rebuild, which computes the target again from the start of the input, and deletes its other rows.";
@@ -44,12 +46,8 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph) {
     return table.mysql().toString().split("/", 2)[0];
   }
 
-  /**
-   * Refuses a rebuild that would lose rows. It changes nothing in MySQL.
-   *
-   * @param isRemoved whether a sink is that of an INSERT which the script no longer has
-   */
-  void prepare(List<Step> steps, Predicate<SinkCommits> isRemoved) {
+  /** Refuses a rebuild that would lose rows. It changes nothing in MySQL. */
+  void prepare(List<Step> steps) {
     Usage usage = wired.insert().usage();
     try {
       if (!usage.canRebuild()) {
@@ -58,6 +56,12 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph) {
             --rebuild can replace only a MySQL table that is written exactly once.
             If the target is a MySQL table, remove its '%s'. Or empty it, and pass --fresh."""
                 .formatted(JdbcInsertSink.DELIVERY_GUARANTEE.key()));
+      }
+      if (wired.groupsByTheClock()) {
+        throw new Refusal(
+            """
+            This INSERT groups its rows by the clock, so a rebuild would count all old messages for now, and delete the earlier results.
+            Group them by a time in the messages. Or keep the earlier results: give the target a new 'sink.name', and start the topic at 'latest-offset', without --rebuild.""");
       }
       usage.written().forEach(table -> requireOnlyWriter(steps, table));
       for (SinkCommits sink : usage.exactlyOnceSinks()) {
@@ -70,7 +74,12 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph) {
     }
   }
 
-  private static void requireOnlyWriter(List<Step> steps, Usage.Written table) {
+  private void requireOnlyWriter(List<Step> steps, Usage.Written table) {
+    if (wired.insert().usage().reads(table.table())) {
+      throw new Refusal(
+          "This INSERT looks rows up in its own target, so a rebuild would start from its old results. Copy the rows of %s to another table, and read that."
+              .formatted(table.table()));
+    }
     if (writers(steps, table).count() > 1) {
       throw new Refusal(
           "Another INSERT of this script writes %s too, and a rebuild would delete its rows. Make them one INSERT, with UNION ALL."
@@ -110,14 +119,17 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph) {
    */
   void begin(long startedFrom) {
     for (SinkCommits sink : wired.insert().usage().exactlyOnceSinks()) {
-      sink.rivals().forEach(SinkCommits::retire);
+      sink.rivals().stream().filter(isRemoved).forEach(SinkCommits::retire);
       StreamNode writer = wired.operator(sink.writerId());
       Handover.install(graph, writer, rowsOf(sink), sink.beginRebuild(), startedFrom);
     }
     CheckpointConfig checkpoints = graph.getCheckpointConfig();
     checkpoints.setCheckpointTimeout(
         Math.max(checkpoints.getCheckpointTimeout(), FIRST_CHECKPOINT.toMillis()));
-    wired.insert().say("Rebuilding %s. Readers see the old rows until the stream has caught up.");
+    wired
+        .insert()
+        .say(
+            "Rebuilding %s. Until it has caught up, readers see the old rows, and the job commits nothing.");
   }
 
   @SuppressWarnings("unchecked")

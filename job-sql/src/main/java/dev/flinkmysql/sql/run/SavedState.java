@@ -91,7 +91,7 @@ final class SavedState {
   }
 
   private static String noteOf(StreamInsert.Wired wired) {
-    return wired.name() + RESULT + wired.insert().result();
+    return wired.name() + RESULT + wired.result();
   }
 
   boolean isFromRunWithRebuild() {
@@ -194,9 +194,14 @@ final class SavedState {
 
   /** Whether MySQL holds exactly the commits that the sink had made when the state was saved. */
   boolean isLevel(Claim claim, SinkCommits sink) throws IOException {
+    List<OperatorState> writer =
+        claim.states().stream().filter(state -> id(state).equals(sink.writerId())).toList();
+    if (writer.stream().anyMatch(OperatorState::isFullyFinished)) {
+      // Flink keeps no state of a writer whose input has ended.
+      return sink.exist();
+    }
     List<OperatorStateHandle> handles =
-        claim.states().stream()
-            .filter(state -> id(state).equals(sink.writerId()))
+        writer.stream()
             .flatMap(state -> state.getStates().stream())
             .flatMap(subtask -> subtask.getManagedOperatorState().stream())
             .toList();
@@ -250,7 +255,7 @@ final class SavedState {
    * id it finds, so this writes a second index of the state. That stands beside the first, because
    * a savepoint names its files relative to its folder.
    */
-  String only(Collection<Claim> kept) throws IOException {
+  String only(Collection<Claim> kept) {
     List<OperatorState> states = kept.stream().flatMap(claim -> claim.states().stream()).toList();
     Path index = new Path(folder, "_metadata-for-rebuild");
     try (OutputStream out = index.getFileSystem().create(index, WriteMode.OVERWRITE)) {
@@ -258,6 +263,10 @@ final class SavedState {
           new CheckpointMetadata(
               checkpoint(), states, saved.getMasterStates(), saved.getCheckpointProperties()),
           out);
+    } catch (IOException e) {
+      throw new Refusal(
+          "To rebuild only some INSERTs, the job must write %s: %s%nCopy the savepoint to a folder that it may write, or leave it out to rebuild all."
+              .formatted(index, e.getMessage()));
     }
     return index.toString();
   }

@@ -138,7 +138,7 @@ public final class ScriptRunner implements AutoCloseable {
       stream.createBookkeeping();
       if (fresh) {
         stream.forgetCommits();
-        journal.startOver();
+        journal.startOver(options.get(SqlOptions.REBUILD));
       }
       if (hasRunBefore) {
         journal.recallAppends();

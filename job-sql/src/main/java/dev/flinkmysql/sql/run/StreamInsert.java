@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.values.TableMapping;
+import dev.flinkmysql.sql.operators.HistoryUnions;
 import dev.flinkmysql.sql.operators.Mending;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
@@ -19,6 +20,7 @@ import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.streaming.api.transformations.SourceTransformation;
+import org.apache.flink.table.catalog.Column;
 
 /**
  * A streaming INSERT that is planned.
@@ -42,10 +44,29 @@ record StreamInsert(
    * @param name begins the ids of its operators, and so is how its saved state is found
    */
   record Wired(
-      StreamInsert insert, String name, List<StreamNode> operators, Mending.Changes changes) {
+      StreamInsert insert,
+      String name,
+      List<StreamNode> operators,
+      Mending.Changes changes,
+      boolean groupsByTheClock) {
     /** Whether its results depend on earlier rows. */
     boolean isKeyed() {
       return operators.stream().anyMatch(OperatorIds::isKeyed) || !changes.memories().isEmpty();
+    }
+
+    /**
+     * Changes with all that can change the result. The ids of keyed operators already follow the
+     * computed columns that they use, and an unused one must not count there.
+     */
+    String result() {
+      List<String> computed =
+          insert.usage().schemas().values().stream()
+              .flatMap(schema -> schema.getColumns().stream())
+              .filter(column -> column instanceof Column.ComputedColumn && !isKeyed())
+              .map(Column::asSummaryString)
+              .sorted()
+              .toList();
+      return Digest.of(insert.query(), computed);
     }
 
     List<StreamNode> sources() {
@@ -81,25 +102,35 @@ record StreamInsert(
     String key = Digest.of(origin, targets(step)) + (sharesRoute ? " " + step.fingerprint() : "");
     OperatorIds ids = new OperatorIds(graph, key);
     List<StreamNode> operators = ids.assign(sinks);
+    for (Usage.Written target : usage.written()) {
+      String history = ": " + HistoryUnions.SOURCE + target.table().name();
+      if (usage.reads(target.table())
+          && operators.stream().anyMatch(node -> node.getOperatorName().endsWith(history))) {
+        throw refusal(
+            "%s is this stream's history and its target, so it would read its own results. Copy the older rows to another table, and read that."
+                .formatted(target.table()));
+      }
+    }
     if (mending.expiresState(graph, sinks)) {
       say(
           "The state TTL can make %s wrong. When a key's state has expired, its total starts again from zero, its joins miss rows, and its delete can be lost.");
     }
+    boolean byTheClock = mayRebuild && mending.groupsByTheClock(graph, sinks);
     try {
       // A row that waited in a lookup would be missing from a rebuilt table for a moment.
       Mending.Changes changes = mending.apply(graph, sinks, mayRebuild);
       changes.memories().forEach(ids::name);
-      return new Wired(this, OperatorIds.PREFIX + key, operators, changes);
+      return new Wired(this, OperatorIds.PREFIX + key, operators, changes, byTheClock);
     } catch (Refusal refusal) {
       throw refusal(String.valueOf(refusal.getMessage()));
     }
   }
 
   /**
-   * Changes with all that can change the result: the query, its views, the tables that it reads and
-   * the time zone. The plan would not do, as that also changes when a target's column is widened.
+   * Stands for the query with its views, functions, MySQL tables and time zone. The plan would not
+   * do, as that also changes when a target's column is widened.
    */
-  String result() {
+  private String query() {
     List<Token> query = new ArrayList<>();
     boolean inHint = false;
     for (Token token : typed.tokens()) {

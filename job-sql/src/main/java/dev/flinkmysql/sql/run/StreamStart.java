@@ -112,7 +112,9 @@ final class StreamStart {
     List<Wired> outdated = new ArrayList<>();
     for (Wired wired : inserts) {
       Claim claim = claims.get(wired);
-      if (claim == null || !isCurrent(state, wired.insert(), claim)) {
+      if (claim == null
+          ? isMeant(state, wired.insert())
+          : !isCurrent(state, wired.insert(), claim)) {
         outdated.add(wired);
       }
     }
@@ -121,6 +123,14 @@ final class StreamStart {
     }
     List<Wired> able = inserts.stream().filter(w -> w.insert().usage().canRebuild()).toList();
     return able.isEmpty() ? inserts : able;
+  }
+
+  /** An option that was merely left on must not delete the rows in a new INSERT's table. */
+  private static boolean isMeant(SavedState state, StreamInsert added) {
+    return added.usage().canRebuild()
+        && (!state.isFromRunWithRebuild()
+            || state.hasRemovedInsert()
+            || added.usage().exactlyOnceSinks().stream().anyMatch(SinkCommits::exist));
   }
 
   /** An INSERT that cannot be rebuilt goes on whenever it would without the option. */
@@ -154,8 +164,8 @@ final class StreamStart {
   }
 
   private void rebuild(Wired wired) {
-    Rebuild next = new Rebuild(wired, graph);
-    next.prepare(steps, sink -> saved != null && saved.isUnclaimed(sink));
+    Rebuild next = new Rebuild(wired, graph, sink -> saved != null && saved.isUnclaimed(sink));
+    next.prepare(steps);
     rebuilds.add(next);
   }
 

@@ -15,7 +15,7 @@ import org.apache.flink.table.api.TableEnvironment;
  */
 final class Views {
   private static final Pattern DEFINITION =
-      Pattern.compile("(?i)(ALTER|CREATE( OR REPLACE)?( TEMPORARY)?) VIEW ");
+      Pattern.compile("(?i)(ALTER|CREATE( OR REPLACE)?( TEMPORARY)?( SYSTEM)?) (VIEW|FUNCTION) ");
 
   private final Environments environments;
   private final List<Step> definitions = new ArrayList<>();
@@ -32,20 +32,28 @@ final class Views {
 
   /**
    * The views that the INSERT reads, directly or through other views. For a stream, these are all
-   * that it may name, because each try would ask Kafka again.
+   * views and functions that it may name, because each try would ask Kafka again.
    */
   List<Step> readBy(Step insert) {
     List<Step> untried = new ArrayList<>(definitions);
     List<Step> readers = new ArrayList<>(List.of(insert));
     for (int i = 0; i < readers.size(); i++) {
       List<String> words = words(readers.get(i));
-      List<Step> named = untried.stream().filter(view -> words.contains(name(view))).toList();
+      // Flink ignores the letter case of a function's name.
+      List<Step> named =
+          untried.stream()
+              .filter(view -> words.stream().anyMatch(name(view)::equalsIgnoreCase))
+              .toList();
       untried.removeAll(named);
       named.stream()
-          .filter(view -> insert.isStreamingInsert() || needs(insert, view))
+          .filter(view -> insert.isStreamingInsert() || (isView(view) && needs(insert, view)))
           .forEach(readers::add);
     }
     return definitions.stream().filter(readers::contains).toList();
+  }
+
+  private static boolean isView(Step definition) {
+    return definition.statement().tokens().stream().limit(5).noneMatch(t -> t.is("FUNCTION"));
   }
 
   private boolean needs(Step insert, Step view) {

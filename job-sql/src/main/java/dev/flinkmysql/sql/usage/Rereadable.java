@@ -13,8 +13,8 @@ public interface Rereadable {
    */
   void prepareRebuild(boolean usesWatermarks);
 
-  /** Whether the script has it skip the beginning of its input. */
-  default boolean startsLater() {
+  /** Whether a run without state skips all that its input already holds. */
+  default boolean startsAtTheEnd() {
     return false;
   }
 }

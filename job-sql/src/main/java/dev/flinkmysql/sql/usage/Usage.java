@@ -202,7 +202,7 @@ public final class Usage {
   }
 
   /** The server may ignore letter case. If it does not, an INSERT is at worst not repeated. */
-  private boolean reads(TableName table) {
+  public boolean reads(TableName table) {
     return read.stream().map(TableName::toString).anyMatch(table.toString()::equalsIgnoreCase);
   }
 
