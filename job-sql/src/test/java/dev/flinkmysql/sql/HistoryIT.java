@@ -9,13 +9,16 @@ import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.Partitions;
 import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A stream that starts from the rows that MySQL already has. */
@@ -137,14 +140,16 @@ class HistoryIT {
               SELECT owner, event_time FROM (SELECT slow(site) AS site, event_time, now FROM history) h
               JOIN sites FOR SYSTEM_TIME AS OF h.now ON sites.site = h.site
               UNION ALL SELECT site, ts FROM src;
-            INSERT INTO minutes SELECT MINUTE(window_start), COUNT(owner)
+            INSERT INTO minutes /*+ OPTIONS('sink.delivery-guarantee' = 'at-least-once') */
+            SELECT MINUTE(window_start), COUNT(owner)
             FROM TUMBLE(TABLE everything, DESCRIPTOR(event_time), INTERVAL '1' MINUTE)
             GROUP BY window_start, window_end;""";
     OneTopic src = source(TIMED);
     src.send(
         "{'site': 'a', 'ts': '2026-01-02 03:04:30'}", "{'site': 'a', 'ts': '2026-01-02 03:06:00'}");
     Slow.on = true;
-    RunningJob job = src.start(insert).job();
+    // A checkpoint would flush the rows that a lookup or a window's first phase holds back.
+    RunningJob job = src.start(insert, "-Dexecution.checkpointing.interval=1h").job();
     assertThat(db.table("minutes"))
         .eventuallyHasRows(row(0, 600), row(1, 600), row(2, 600), row(3, 600), row(4, 601));
 
@@ -178,6 +183,162 @@ CREATE TEMPORARY VIEW v AS SELECT site, `at` FROM visits UNION ALL SELECT site, 
 INSERT INTO totals SELECT site, COUNT(*), 1 FROM TUMBLE(TABLE v, DESCRIPTOR(`at`), INTERVAL '1' MINUTE)
 GROUP BY site, window_start, window_end;"""))
         .contains("WATERMARK FOR event_time");
+  }
+
+  @Test
+  void theManualsRecipeCountsARowThatIsInBothOnce() throws IOException {
+    db.execute(
+        """
+        CREATE TABLE orders (id BIGINT PRIMARY KEY, customer VARCHAR(9), amount DECIMAL(10, 2));
+        CREATE TABLE spent (customer VARCHAR(9) PRIMARY KEY, amount DECIMAL(20, 2));
+        INSERT INTO orders VALUES (1, 'ann', 1.50), (2, 'bob', 20), (3, 'ann', 300)""");
+    topic.send(
+        "{\"id\": 2, \"customer\": \"bob\", \"amount\": 20}",
+        "{\"id\": 3, \"customer\": \"ann\", \"amount\": 300}",
+        "{\"id\": 4, \"customer\": \"cy\", \"amount\": 4}");
+    String manual = Files.readString(Path.of("../docs/sql.md"));
+    String recipe = manual.split("### Starting from history")[1].split("```(sql)?")[1];
+
+    scripts.start(
+        Scripts.file(recipe),
+        "--var.cut",
+        "2",
+        "--var.topic",
+        topic.name(),
+        "--kafka.bootstrap-servers",
+        topic.server().bootstrapServers());
+
+    assertThat(db.table("spent"))
+        .eventuallyHasRows(row("ann", "301.50"), row("bob", "20.00"), row("cy", "4.00"));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aKeyThatChangesInTheMiddleStopsTheJobUntilItIsPutBack() throws IOException {
+    fill(20_000);
+    OneTopic src = source(COLUMNS);
+    Slow.on = true;
+    RunningJob job = src.start(TOTALS, "-Dparallelism.default=1").job();
+    awaitProgress(job);
+    String saved = job.stopWithSavepoint();
+    Slow.on = false;
+
+    db.execute("ALTER TABLE visits MODIFY site VARCHAR(400) COLLATE utf8mb4_0900_bin");
+    assertThat(scripts.failure(Files.readString(src.script(TOTALS)), OneTopic.from(saved)))
+        .contains("has lost its key (site COLLATE utf8mb4_0900_ai_ci, id)");
+
+    db.execute("ALTER TABLE visits MODIFY site VARCHAR(400) COLLATE utf8mb4_0900_ai_ci");
+    src.start(TOTALS, OneTopic.from(saved));
+    awaitTotals("");
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aSavepointFitsACopyOfTheTablesButNoOtherHistory() throws IOException {
+    fill(30);
+    String insert =
+        """
+        CREATE TEMPORARY TABLE history (site STRING, n INT) %s;
+        INSERT INTO totals SELECT site, COUNT(*), SUM(n)
+        FROM (SELECT * FROM history UNION ALL SELECT * FROM src) GROUP BY site;""";
+    OneTopic src = source(COLUMNS);
+    RunningJob job = src.start(insert.formatted(Scripts.jdbc("visits"))).job();
+    awaitTotals("");
+    String saved = OneTopic.from(job.stopWithSavepoint());
+
+    db.execute("CREATE TABLE other LIKE visits");
+    String ofAnother = Files.readString(src.script(insert.formatted(Scripts.jdbc("other"))));
+    assertThat(scripts.refusal(ofAnother, saved)).contains("History of other");
+
+    try (Database copy = Database.create()) {
+      copy.execute(
+          "CREATE TABLE visits LIKE %1$s.visits; INSERT INTO visits TABLE %1$s.visits"
+              .formatted(db.name()));
+      db.grant("SELECT", copy.name() + ".*");
+      job = src.start(insert.formatted(Scripts.jdbc(copy.name() + ".visits")), saved).job();
+      src.commit(job, "{'site': 'new', 'n': 5}");
+      awaitTotals("UNION ALL SELECT 'new', 1, 5");
+    }
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aHistoryMayBeJoinedAndGroupedBeforeTheUnion() {
+    fill(30);
+    db.execute(
+        "CREATE TABLE sites (site VARCHAR(400) PRIMARY KEY) SELECT DISTINCT site FROM visits");
+    OneTopic src = source(COLUMNS);
+    src.send("{'site': 'new', 'n': 5}");
+    src.start(
+        """
+        SET 'table.exec.mini-batch.enabled' = 'true'; SET 'table.exec.mini-batch.size' = '1000';
+        SET 'table.exec.mini-batch.allow-latency' = '1 h';
+        INSERT INTO totals SELECT site, SUM(visits), SUM(n) FROM (
+          SELECT site, 1 AS visits, n FROM src UNION ALL
+          SELECT site, COUNT(*), SUM(n) FROM visits JOIN sites USING (site) GROUP BY site) GROUP BY site;""");
+    awaitTotals("UNION ALL SELECT 'new', 1, 5");
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aHistoryThatWouldWaitForEverOrMeetsNoTopicIsRefused() throws IOException {
+    String rest = " SELECT site, 1, n FROM src;";
+    assertThat(
+            refusal(
+                source(COLUMNS),
+                """
+                CREATE TEMPORARY TABLE history (WATERMARK FOR `at` AS `at`) LIKE visits;
+                INSERT INTO totals SELECT site, COUNT(*), 1 FROM TUMBLE(TABLE history, DESCRIPTOR(`at`), INTERVAL '1' DAY)
+                GROUP BY site, window_start, window_end UNION ALL"""
+                    + rest))
+        .containsPattern("reaches a \\w*WindowAggregate");
+    db.execute("CREATE TABLE copied LIKE totals");
+    String copy = "INSERT INTO copied SELECT site, 1, n FROM visits;";
+    assertThat(
+            refusal(
+                source(COLUMNS),
+                "EXECUTE STATEMENT SET BEGIN %s INSERT INTO totals %s END;".formatted(copy, rest)))
+        .contains("a statement of its own");
+
+    db.execute("INSERT INTO visits VALUES ('old', 1, 7, NULL)");
+    OneTopic src = source(COLUMNS);
+    src.send("{'site': 'new', 'n': 5}");
+    src.start(copy + "INSERT INTO totals" + rest);
+    assertThat(db.table("copied")).eventuallyHasRows(row("old", 1, 7));
+    assertThat(db.table("totals")).eventuallyHasRows(row("new", 1, 5));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void theWaysOnOfAJoinAndOfAChangelogWork() {
+    db.execute("INSERT INTO visits VALUES ('a', 1, 7, NULL)");
+    OneTopic bounded =
+        new OneTopic(
+            scripts, topic, COLUMNS, "debezium-json", ", 'scan.bounded.mode' = 'latest-offset'");
+    bounded.send("{'op': 'r', 'before': null, 'after': {'site': 'a', 'n': 1}}");
+    scripts.run(
+        bounded.script(
+            "INSERT INTO totals SELECT site, src.n, v.n FROM src JOIN visits v USING (site);"));
+    assertThat(db.table("totals")).hasRows(row("a", 1, 7));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aRowWithoutAnEventTimeStopsTheJobUnlessItIsFilteredOut() throws IOException {
+    db.execute("INSERT INTO visits VALUES ('a', 1, 7, NULL), ('a', 2, 7, '2026-01-02')");
+    OneTopic src = source(TIMED);
+    src.send("{'site': 'a', 'ts': '2026-01-05 03:04:30'}");
+    String insert =
+        """
+        CREATE TEMPORARY TABLE history (t AS CAST(`at` AS TIMESTAMP(3)), WATERMARK FOR t AS t) LIKE visits;
+        CREATE TEMPORARY VIEW v AS SELECT site, t FROM history %s UNION ALL SELECT site, ts FROM src;
+        INSERT INTO totals SELECT site, COUNT(*), DAYOFMONTH(window_start)
+        FROM TUMBLE(TABLE v, DESCRIPTOR(t), INTERVAL '1' DAY) GROUP BY site, window_start, window_end;""";
+
+    assertThat(scripts.failure(Files.readString(src.script(insert.formatted("")))))
+        .contains("RowTime field should not be null");
+    src.start(insert.formatted("WHERE t IS NOT NULL"), "--fresh");
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 1, 2));
   }
 
   private String refusal(OneTopic src, String statements) throws IOException {

@@ -7,6 +7,7 @@ import org.apache.flink.streaming.api.operators.StreamTaskStateInitializer;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.tasks.ProcessingTimeService;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.operators.join.stream.AbstractStreamingJoinOperator;
 import org.apache.flink.util.function.RunnableWithException;
@@ -82,6 +83,15 @@ final class Guard extends Wrapper {
   @Override
   protected void watermark(int input, Watermark mark) throws Exception {
     run(() -> super.watermark(input, mark));
+  }
+
+  /** Windows do not wait for an idle subtask, so it first emits the rows that it holds back. */
+  @Override
+  protected void status(int input, WatermarkStatus status) throws Exception {
+    if (status.isIdle()) {
+      prepareSnapshotPreBarrier(/* checkpoint= */ -1);
+    }
+    super.status(input, status);
   }
 
   @Override
