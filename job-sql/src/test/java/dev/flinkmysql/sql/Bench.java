@@ -13,8 +13,9 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * {@code bin/bench sql [ROWS [decode|copy|json|stream|changes|report|backlog|rounds|keys]...]}:
- * scripts, from DDL to last row.
+ * {@code bin/bench sql [ROWS
+ * [decode|copy|json|stream|changes|report|join|backlog|rounds|keys]...]}: scripts, from DDL to last
+ * row.
  */
 public final class Bench {
   private static final String COPY = "INSERT INTO dst SELECT * FROM src";
@@ -45,6 +46,7 @@ public final class Bench {
             case "stream" -> new StreamBench(flink, db, rows, /* changelog= */ false).besideStock();
             case "changes" -> new StreamBench(flink, db, rows, /* changelog= */ true).besideStock();
             case "report" -> report(flink, db);
+            case "join" -> join(flink, db, rows);
             case "backlog" ->
                 new StreamBench(flink, db, rows, /* changelog= */ false).inASmallHeap();
             case "rounds" -> RoundsBench.run(db, Math.min(200, rows));
@@ -116,6 +118,25 @@ public final class Bench {
           db.execute("TRUNCATE dst");
           return Benchmark.time(run);
         });
+  }
+
+  private static void join(Flink flink, Database db, int rows) {
+    String columns = " (id BIGINT PRIMARY KEY, region INT, name VARCHAR(40), cents BIGINT)";
+    fill(db, "checking" + columns, rows, "n, n % 100, CONCAT('name ', n), n");
+    fill(db, "savings" + columns, rows, "n, n % 100, CONCAT('name ', n), 2 * n");
+    db.execute("CREATE TABLE dst (region INT PRIMARY KEY, name VARCHAR(40), cents BIGINT)");
+    String query =
+        "SELECT c.region, MAX(s.name), SUM(c.cents + s.cents) FROM checking c JOIN savings s ON c.id = s.id GROUP BY c.region";
+    String script =
+        "USE CATALOG mysql; SET 'sql.one-snapshot' = '%s'; INSERT OVERWRITE dst " + query;
+    Scripts scripts = new Scripts(flink, db);
+    new Benchmark("A join of two tables, parallelism 2", rows)
+        .rounds(1, 5)
+        .reset(() -> db.execute("TRUNCATE dst"))
+        .verify(() -> assertThat(db.table("dst")).hasSameRowsAs(db.query(query)))
+        .peer("job-sql, a scan for each table", () -> scripts.run(script.formatted(false)))
+        .peer("job-sql, one snapshot", () -> scripts.run(script.formatted(true)))
+        .run();
   }
 
   /** Five tables with the keys and sizes of Sakila's. */

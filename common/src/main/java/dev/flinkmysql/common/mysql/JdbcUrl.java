@@ -38,7 +38,7 @@ record JdbcUrl(String scheme, String hosts, String database, Map<String, String>
 
   private static final Pattern LOOPBACK =
       Pattern.compile("(?i)((localhost|127(\\.\\d+){3}|\\[::1])(:\\d+)?(,|$))+");
-  private static final Pattern TLS_KEY =
+  static final Pattern TLS_KEY =
       Pattern.compile(
           "sslMode|(use|require)SSL|verifyServerCertificate|tls.*|fips.*|.*KeyStore.*|.*TrustStore|.*(Factory|Context)Provider");
   private static final Pattern WEAKENS =

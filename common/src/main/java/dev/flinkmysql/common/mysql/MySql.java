@@ -205,6 +205,16 @@ public final class MySql implements Serializable {
     return copy;
   }
 
+  /** The user and the TLS settings: what must be equal for one connection to serve two URLs. */
+  @Internal
+  public Map<String, String> identity() {
+    Map<String, String> identity = new TreeMap<>(properties);
+    identity
+        .keySet()
+        .removeIf(key -> !key.equals("user") && !JdbcUrl.TLS_KEY.matcher(key).matches());
+    return identity;
+  }
+
   /** The connection is one session on one server, for as long as it works. */
   public Connection connect() throws SQLException {
     Properties login = properties();

@@ -5,6 +5,7 @@ import dev.flinkmysql.sql.operators.Failures;
 import dev.flinkmysql.sql.script.Passwords;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.tables.JdbcInsertSink;
+import dev.flinkmysql.sql.tables.Snapshots;
 import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -72,6 +73,7 @@ final class Execution {
         .getConfig()
         .set(JdbcInsertSink.ONE_TRANSACTION, step.usesOneTransaction())
         .set(JdbcInsertSink.COMMIT_MARKER, commitMarker)
+        .set(Snapshots.SEVERAL_SCANS, step.usage().hasSeveralScans())
         .set(
             PipelineOptions.NAME,
             requested.getOptional(PipelineOptions.NAME).orElse(step.statement().place()));

@@ -52,6 +52,7 @@ public final class Connectors
   private final KafkaTables kafka;
   private final InvisibleColumns invisibleColumns;
   private Usage usage = new Usage("");
+  private Snapshots snapshots = new Snapshots(usage);
 
   public Connectors(
       @Nullable MySql configured,
@@ -117,13 +118,14 @@ public final class Connectors
   /** Notes in {@code next} what is planned from now on. */
   public void watch(Usage next) {
     usage = next;
+    snapshots = new Snapshots(next);
   }
 
   @Override
   public DynamicTableSource createDynamicTableSource(Context masked) {
     Context context = revealed(masked);
     if (connector(context).equals(JdbcOptions.CONNECTOR)) {
-      return jdbc.source(context, usage);
+      return jdbc.source(context, usage, snapshots);
     }
     usage.noteOrigin(context.getObjectIdentifier(), context.getCatalogTable());
     if (KafkaTables.serves(connector(context))) {

@@ -55,7 +55,7 @@ record JdbcTables(@Nullable MySql configured, TableCache definitions) {
     return definitions.find(mysql, TableName.parse(options.get(TABLE_NAME), mysql.database()));
   }
 
-  DynamicTableSource source(Context context, Usage usage) {
+  DynamicTableSource source(Context context, Usage usage, Snapshots snapshots) {
     Configuration options = JdbcOptions.validated(context.getCatalogTable().getOptions());
     MySql mysql = account(options);
     Table source = require(mysql, options, Privilege.SELECT);
@@ -63,7 +63,7 @@ record JdbcTables(@Nullable MySql configured, TableCache definitions) {
     RowType row = (RowType) context.getPhysicalRowDataType().getLogicalType();
     TableMapping fields =
         TableMapping.of(source, row, TableMapping.zone(context.getConfiguration()));
-    return new TableSource(mysql, source, fields, options);
+    return new TableSource(mysql, source, fields, options, snapshots);
   }
 
   DynamicTableSink sink(Context context, Usage usage) {

@@ -9,6 +9,7 @@ import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -45,11 +46,14 @@ final class TableSource
   private final MySql mysql;
   private final ReadableConfig options;
   private final Table table;
+  private final Snapshots snapshots;
   private TableMapping fields;
   private final List<String> conditions = new ArrayList<>();
   private String limit = "";
 
-  TableSource(MySql mysql, Table table, TableMapping fields, ReadableConfig options) {
+  TableSource(
+      MySql mysql, Table table, TableMapping fields, ReadableConfig options, Snapshots snapshots) {
+    this.snapshots = snapshots;
     this.mysql = mysql;
     this.table = table;
     this.fields = fields;
@@ -69,6 +73,18 @@ final class TableSource
           ProviderContext provider, StreamExecutionEnvironment env) {
         if (env.getCheckpointConfig().isCheckpointingEnabled()) {
           return History.of(mysql, table, fields, conditions).addTo(env, type);
+        }
+        Optional<DataStream<RowData>> shared =
+            snapshots.add(
+                new Snapshot.Part(
+                    mysql,
+                    fields,
+                    fields.query(conditions) + limit,
+                    type.createSerializer(env.getConfig().getSerializerConfig())),
+                env,
+                type);
+        if (shared.isPresent()) {
+          return shared.get();
         }
         var rows = env.fromSource(scan, WatermarkStrategy.noWatermarks(), asSummaryString(), type);
         // With the parallelism of its one writer, a copy is chained and needs no shuffle on disk.
@@ -142,7 +158,7 @@ final class TableSource
 
   @Override
   public DynamicTableSource copy() {
-    TableSource copy = new TableSource(mysql, table, fields, options);
+    TableSource copy = new TableSource(mysql, table, fields, options, snapshots);
     copy.conditions.addAll(conditions);
     copy.limit = limit;
     return copy;

@@ -49,6 +49,7 @@ public final class Usage {
 
   private final List<Written> written = new ArrayList<>();
   private final Set<TableName> overwritten = new HashSet<>();
+  private int scans;
   private boolean writesOnlyInnoDb = true;
   private boolean startsAtGroupOffsets;
   private final Map<ObjectIdentifier, ResolvedSchema> schemas = new HashMap<>();
@@ -71,6 +72,15 @@ public final class Usage {
   public void noteRead(ObjectIdentifier source, TableName table) {
     sources.add(source);
     read.add(table);
+  }
+
+  public void noteScan() {
+    scans++;
+  }
+
+  /** Whether its plan sends MySQL more than one scan, be it of one table. */
+  public boolean hasSeveralScans() {
+    return scans > 1;
   }
 
   /** Notes a source outside MySQL. */
