@@ -64,6 +64,17 @@ class EmbeddedIT {
 
   @Test
   @Tag(Tags.FAULTS)
+  void aSnapshotOfThreeTimesTheHeapIsJoined() {
+    db.execute("CREATE VIEW big AS " + LARGE);
+
+    ChildProcess run =
+        job("SELECT SUM(CHAR_LENGTH(body)) FROM big JOIN numbers ON MOD(id, 500) = n").run();
+
+    assertThat(Scripts.rows(run.awaitSuccess().stdout())).containsExactly(row(819_200_000));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
   void aTableOfThreeTimesTheHeapIsCopied() {
     db.execute(
         "CREATE TABLE src (id INT PRIMARY KEY, body TEXT); CREATE TABLE dst LIKE src",
