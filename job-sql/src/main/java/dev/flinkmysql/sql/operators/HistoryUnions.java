@@ -10,9 +10,12 @@ import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.graph.StreamNode;
+import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
+import org.apache.flink.streaming.api.operators.StreamMap;
 import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.api.transformations.UnionTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
+import org.apache.flink.table.data.RowData;
 
 /**
  * A stream reads a MySQL table once, and never sees it change. That is right only for history,
@@ -31,7 +34,7 @@ public final class HistoryUnions {
 
   /** These wait neither for a watermark nor for the end of their input. A history has neither. */
   private static final String BEFORE_THE_UNION =
-      "TableSourceScan|MiniBatchAssigner|(Async)?(Calc|Correlate)|(Lookup)?Join|Expand|\\w*GroupAggregate";
+      "TableSourceScan|(Watermark|MiniBatch)Assigner|(Async)?(Calc|Correlate)|(Lookup)?Join|Expand|\\w*GroupAggregate";
 
   private final Plan plan;
   private final StreamGraph graph;
@@ -48,6 +51,14 @@ public final class HistoryUnions {
   /** Whether the rows of a history reach this operator. */
   static boolean reaches(Operator operator) {
     return operator.upstream().anyMatch(o -> o.node().getOperatorName().contains(": " + SOURCE));
+  }
+
+  /** A table's rows come in no order of time, so a watermark among them would make some late. */
+  static void dropWatermarks(Operator operator) {
+    if (operator.is("WatermarkAssigner") && reaches(operator)) {
+      StreamMap<RowData, RowData> unchanged = new StreamMap<>(row -> row);
+      operator.node().setOperatorFactory(SimpleOperatorFactory.of(unchanged));
+    }
   }
 
   private void check(Transformation<?> step) {

@@ -81,6 +81,7 @@ public record Mending(
     HistoryUnions.require(plan, graph, sinks);
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
+    operators.forEach(HistoryUnions::dropWatermarks);
     Changes changes = new Changes(new ArrayList<>(), new ArrayList<>());
     Duration timeToLive = settings.get(IDLE_STATE_RETENTION);
     Lookups lookups = new Lookups(sources, timeToLive);

@@ -28,7 +28,6 @@ import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
-import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
@@ -41,8 +40,7 @@ final class TableSource
         LookupTableSource,
         SupportsProjectionPushDown,
         SupportsFilterPushDown,
-        SupportsLimitPushDown,
-        SupportsWatermarkPushDown {
+        SupportsLimitPushDown {
   private final MySql mysql;
   private final ReadableConfig options;
   private final Table table;
@@ -146,10 +144,6 @@ final class TableSource
   public void applyLimit(long rows) {
     limit = " LIMIT " + rows;
   }
-
-  /** A table's rows come in no order of time, so a watermark among them would make some late. */
-  @Override
-  public void applyWatermark(WatermarkStrategy<RowData> ignored) {}
 
   @Override
   public ChangelogMode getChangelogMode() {
