@@ -11,7 +11,7 @@ import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkCluster;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.MySqlProxy;
-import dev.flinkmysql.testkit.RunningJob;
+import dev.flinkmysql.testkit.Query;
 import dev.flinkmysql.testkit.Tags;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -135,24 +135,26 @@ class OneMomentIT {
     try (FlinkCluster cluster = FlinkCluster.start();
         Barrier barrier = Barrier.inTheScan(db);
         ChildProcess client = cluster.run(db.args("--file", script.toString()))) {
-      RunningJob job = cluster.job();
-      barrier.awaitStop();
-      awaitTransfers();
-      db.execute(
-          "KILL "
-              + db.query(
-                      "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'")
-                  .number());
-      job.awaitRestarts(1);
-      barrier.awaitStop();
+      long first = awaitHeldSessionAfter(0);
+      db.execute("KILL " + first);
+      long second = awaitHeldSessionAfter(first);
       cluster.killTaskManager();
-      job.awaitRestarts(2);
-      awaitTransfers();
+      awaitHeldSessionAfter(second);
       barrier.release();
 
       client.awaitSuccess();
       assertThat(db.table("report")).hasRows(row(1, 2000));
     }
+  }
+
+  /** Returns the id of a newer session that waits in the view, while writers go on. */
+  private long awaitHeldSessionAfter(long id) {
+    Query newest =
+        db.query(
+            "SELECT COALESCE(MAX(id), 0) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'");
+    Await.until("a scan to wait", () -> newest.number() > id);
+    awaitTransfers();
+    return newest.number();
   }
 
   @Test
