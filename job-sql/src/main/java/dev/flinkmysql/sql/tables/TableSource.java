@@ -9,6 +9,7 @@ import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -27,7 +28,6 @@ import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
-import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
@@ -40,16 +40,18 @@ final class TableSource
         LookupTableSource,
         SupportsProjectionPushDown,
         SupportsFilterPushDown,
-        SupportsLimitPushDown,
-        SupportsWatermarkPushDown {
+        SupportsLimitPushDown {
   private final MySql mysql;
   private final ReadableConfig options;
   private final Table table;
+  private final Snapshots snapshots;
   private TableMapping fields;
   private final List<String> conditions = new ArrayList<>();
   private String limit = "";
 
-  TableSource(MySql mysql, Table table, TableMapping fields, ReadableConfig options) {
+  TableSource(
+      MySql mysql, Table table, TableMapping fields, ReadableConfig options, Snapshots snapshots) {
+    this.snapshots = snapshots;
     this.mysql = mysql;
     this.table = table;
     this.fields = fields;
@@ -69,6 +71,18 @@ final class TableSource
           ProviderContext provider, StreamExecutionEnvironment env) {
         if (env.getCheckpointConfig().isCheckpointingEnabled()) {
           return History.of(mysql, table, fields, conditions).addTo(env, type);
+        }
+        Optional<DataStream<RowData>> shared =
+            snapshots.add(
+                new Snapshot.Part(
+                    mysql,
+                    fields,
+                    fields.query(conditions) + limit,
+                    type.createSerializer(env.getConfig().getSerializerConfig())),
+                env,
+                type);
+        if (shared.isPresent()) {
+          return shared.get();
         }
         var rows = env.fromSource(scan, WatermarkStrategy.noWatermarks(), asSummaryString(), type);
         // With the parallelism of its one writer, a copy is chained and needs no shuffle on disk.
@@ -131,10 +145,6 @@ final class TableSource
     limit = " LIMIT " + rows;
   }
 
-  /** A table's rows come in no order of time, so a watermark among them would make some late. */
-  @Override
-  public void applyWatermark(WatermarkStrategy<RowData> ignored) {}
-
   @Override
   public ChangelogMode getChangelogMode() {
     return ChangelogMode.insertOnly();
@@ -142,7 +152,7 @@ final class TableSource
 
   @Override
   public DynamicTableSource copy() {
-    TableSource copy = new TableSource(mysql, table, fields, options);
+    TableSource copy = new TableSource(mysql, table, fields, options, snapshots);
     copy.conditions.addAll(conditions);
     copy.limit = limit;
     return copy;
