@@ -1,6 +1,7 @@
 package dev.flinkmysql.sql;
 
 import static dev.flinkmysql.testkit.Row.row;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.testkit.Await;
@@ -156,6 +157,28 @@ class HistoryIT {
     job = src.start(insert, OneTopic.from(job.stopWithSavepoint())).job();
     src.commit(job, "{'site': 'a', 'ts': '2026-01-02 03:08:00'}");
     assertThat(db.query("SELECT * FROM minutes WHERE minute > 4")).eventuallyHasRows(row(6, 1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void theWindowsOfAQueryWaitForTheHistoryToo() {
+    fill(3_000);
+    OneTopic src = source(TIMED);
+    src.send("{'site': 'a', 'ts': '2026-01-02 03:06:00'}");
+    Slow.on = true;
+    Scripts.Started query =
+        src.start(
+            SLOW
+                + """
+                CREATE TEMPORARY TABLE history (event_time AS CAST(`at` AS TIMESTAMP(3)),
+                  WATERMARK FOR event_time AS event_time) LIKE visits;
+                CREATE TEMPORARY VIEW everything AS
+                  SELECT slow(site) AS site, event_time FROM history UNION ALL SELECT site, ts FROM src;
+                SELECT MINUTE(window_start), COUNT(site)
+                FROM TUMBLE(TABLE everything, DESCRIPTOR(event_time), INTERVAL '1' MINUTE)
+                GROUP BY window_start, window_end;""");
+    Await.untilAsserted(
+        () -> assertThat(query.out().toString(UTF_8).split("\\b600\\b", -1)).hasSize(6));
   }
 
   @Test

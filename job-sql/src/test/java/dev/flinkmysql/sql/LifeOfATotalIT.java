@@ -15,6 +15,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -22,19 +23,21 @@ import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One running total, in processes of its own, through all that happens after its first day. */
+/**
+ * The manual's total from history, in processes of its own, through all that comes after its first
+ * day.
+ */
 @FlinkMySqlTest
 class LifeOfATotalIT {
   private static final int HISTORY = 1_000_000;
   private static final String REBUILD = "--rebuild";
-  private static final String ORDERS = "(TABLE old_orders UNION ALL TABLE sent) o GROUP BY shop";
 
   @TempDir private Path folder;
   private Database db;
   private Topic topic;
   private int sent;
-  private String metrics = "COUNT(*), SUM(amount), CAST(NULL AS INT)";
-  private String having = "";
+  private String script;
+  private String metrics = "SUM(amount)";
 
   @Test
   void itEqualsMySqlsAnswerAfterEachStep(Database database, Topic orders) throws Exception {
@@ -42,11 +45,11 @@ class LifeOfATotalIT {
     db = database.grant(Scripts.PRIVILEGES);
     db.execute(
         """
-        CREATE TABLE old_orders (id INT PRIMARY KEY, shop VARCHAR(9), amount INT);
-        CREATE TABLE sent LIKE old_orders;
-        CREATE TABLE totals (shop VARCHAR(9) PRIMARY KEY, orders BIGINT, revenue BIGINT, largest INT);
-        INSERT INTO old_orders WITH RECURSIVE s (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 999)
-        SELECT a.n * 1000 + b.n, CONCAT('shop ', (a.n * 7 + b.n) % 997), (a.n * 31 + b.n) % 500 FROM s a, s b""");
+        CREATE TABLE orders (id BIGINT PRIMARY KEY, customer VARCHAR(19), amount DECIMAL(10, 2));
+        CREATE TABLE spent (customer VARCHAR(19) PRIMARY KEY, total DECIMAL(20, 2));
+        INSERT INTO orders WITH RECURSIVE s (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 999)
+        SELECT a.n * 1000 + b.n + 1, CONCAT('customer ', (a.n * 7 + b.n) % 997), (a.n * 31 + b.n) % 500 + 0.5 FROM s a, s b""");
+    script = recipe("Starting from history");
 
     killedInTheHistory();
     gainsAMetricByARebuildThatIsKilled();
@@ -62,24 +65,26 @@ class LifeOfATotalIT {
 
   private void killedInTheHistory() throws IOException {
     send();
-    Query counted = db.query("SELECT IFNULL(SUM(orders), 0) FROM totals");
+    Query counted = db.query("SELECT CAST(IFNULL(SUM(total), 0) AS SIGNED) FROM spent");
     try (ChildProcess run = start()) {
-      run.await("a part of the history", () -> counted.number() > sent);
+      run.await("a part of the history", () -> counted.number() > HISTORY);
       run.kill();
     }
-    assertThat(counted.number()).isLessThan(HISTORY);
+    assertThat(counted.number())
+        .isLessThan(db.query("SELECT CAST(SUM(amount) * 0.9 AS SIGNED) FROM orders").number());
     try (ChildProcess run = start("-Dparallelism.default=3")) {
       run.awaitLine("is read");
       send();
-      assertThat(db.table("totals")).eventuallyEquals(answer());
+      assertThat(db.table("spent")).eventuallyEquals(answer());
     }
   }
 
-  /** The new query also drops the shop that only the topic knows. */
   private void gainsAMetricByARebuildThatIsKilled() throws IOException, SQLException {
-    Query old = answer();
-    metrics = "COUNT(*), SUM(amount), MAX(amount)";
-    having = " HAVING COUNT(*) > 500";
+    db.execute(
+        "ALTER TABLE spent ADD largest DECIMAL(10, 2); INSERT INTO spent VALUES ('stray', 1, 1)");
+    List<Row> old = db.table("spent").rows();
+    script = script.substring(0, script.indexOf("INSERT")) + recipe("Changing a live script");
+    metrics += ", MAX(amount)";
     try (ChildProcess run = start()) {
       assertThat(run.awaitExit()).isEqualTo(2);
       assertThat(run.stderr()).contains(REBUILD);
@@ -87,7 +92,7 @@ class LifeOfATotalIT {
     try (Connection holder = db.connect();
         Statement statement = holder.createStatement()) {
       holder.setAutoCommit(false);
-      statement.execute("SELECT * FROM totals WHERE shop = 'shop 99' FOR SHARE");
+      statement.execute("SELECT * FROM spent WHERE customer = 'customer 99' FOR SHARE");
       Query waiting =
           db.query(
               "SELECT COUNT(*) FROM performance_schema.data_locks WHERE object_schema = DATABASE() AND lock_status = 'WAITING'");
@@ -96,7 +101,7 @@ class LifeOfATotalIT {
         run.kill();
       }
     }
-    assertThat(db.table("totals")).hasSameRowsAs(old);
+    assertThat(db.table("spent")).hasRows(old);
 
     try (ChildProcess run = rebuildWhileAReaderWatches()) {
       run.interrupt();
@@ -104,7 +109,7 @@ class LifeOfATotalIT {
     try (ChildProcess run = start(REBUILD)) {
       run.awaitLine("Nothing is rebuilt");
       send();
-      assertThat(db.table("totals")).eventuallyEquals(answer());
+      assertThat(db.table("spent")).eventuallyEquals(answer());
     }
   }
 
@@ -116,9 +121,9 @@ class LifeOfATotalIT {
       assertThat(run.stderr()).contains("would leave it wrong", REBUILD);
     }
     try (ChildProcess run = rebuildWhileAReaderWatches()) {
-      Backup backup = Backup.of(db, "totals");
+      Backup backup = Backup.of(db, "spent");
       send();
-      assertThat(db.table("totals")).eventuallyEquals(answer());
+      assertThat(db.table("spent")).eventuallyEquals(answer());
       run.interrupt();
       return backup;
     }
@@ -127,7 +132,7 @@ class LifeOfATotalIT {
   /** Returns the run, once it has also gone on after its rebuild. */
   private ChildProcess rebuildWhileAReaderWatches() throws IOException {
     send();
-    Set<Row> before = Set.copyOf(db.table("totals").rows());
+    Set<Row> before = Set.copyOf(db.table("spent").rows());
     Set<Row> after = Set.copyOf(answer().rows());
     AtomicBoolean watching = new AtomicBoolean(true);
     CompletableFuture<Set<Set<Row>>> seen =
@@ -136,7 +141,7 @@ class LifeOfATotalIT {
               Set<Set<Row>> tables = new HashSet<>(Set.of(before));
               for (boolean last = false; !last; ) {
                 last = !watching.get();
-                tables.add(Set.copyOf(db.table("totals").rows()));
+                tables.add(Set.copyOf(db.table("spent").rows()));
               }
               return tables;
             },
@@ -149,37 +154,38 @@ class LifeOfATotalIT {
     }
     assertThat(seen.join()).containsExactlyInAnyOrder(before, after);
     send();
-    assertThat(db.table("totals")).eventuallyEquals(answer());
+    assertThat(db.table("spent")).eventuallyEquals(answer());
     return run;
   }
 
-  /** Sends 20 orders, and keeps a copy from which MySQL computes the answer. */
+  /** Sends 20 orders. The table has them too, behind the cut, so MySQL can compute the answer. */
   private void send() {
-    for (int i = 0; i < 20; i++, sent++) {
-      String shop = i == 0 ? "new" : "shop " + i;
-      topic.send("{\"shop\": \"%s\", \"amount\": %s}".formatted(shop, 500 + sent));
-      db.update("INSERT INTO sent VALUES (?, ?, ?)", sent, shop, 500 + sent);
+    for (int i = 0; i < 20; i++) {
+      int id = HISTORY + ++sent;
+      String customer = i == 0 ? "new" : "customer " + i;
+      topic.send(
+          "{\"id\": %s, \"customer\": \"%s\", \"amount\": %s}".formatted(id, customer, 500 + sent));
+      db.update("INSERT INTO orders VALUES (?, ?, ?)", id, customer, 500 + sent);
     }
   }
 
   private Query answer() {
-    return db.query(
-        "SELECT shop, " + metrics.replace("AS INT", "AS SIGNED") + " FROM " + ORDERS + having);
+    return db.query("SELECT customer, " + metrics + " FROM orders GROUP BY customer");
+  }
+
+  private static String recipe(String heading) throws IOException {
+    return Files.readString(Path.of("../docs/sql.md"))
+        .split("### " + heading, 2)[1]
+        .split("```(sql)?")[1];
   }
 
   private ChildProcess start(String... args) throws IOException {
-    String script =
-        """
-        USE CATALOG mysql;
-        SET 'execution.checkpointing.interval' = '200 ms';
-        CREATE TEMPORARY TABLE orders (shop STRING, amount INT) %s;
-        INSERT INTO totals SELECT shop, %s
-        FROM (SELECT shop, amount FROM old_orders UNION ALL SELECT shop, amount FROM orders)
-        GROUP BY shop%s;"""
-            .formatted(Scripts.kafka(topic, "json"), metrics, having);
-    Path file = Files.writeString(folder.resolve("totals.sql"), script);
+    Path file = Files.writeString(folder.resolve("spent.sql"), script);
     return ChildProcess.java(SqlJob.class)
         .args(db.args("--file", file.toString(), "--state.dir", folder.resolve("state").toString()))
+        .args("--var.cut", "" + HISTORY, "--var.topic", topic.name())
+        .args("--kafka.bootstrap-servers", topic.server().bootstrapServers())
+        .args("-Dexecution.checkpointing.interval=200ms")
         .args(args)
         .start();
   }

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -15,6 +16,7 @@ import org.apache.flink.streaming.api.operators.StreamMap;
 import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.api.transformations.UnionTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.data.RowData;
 
 /**
@@ -53,9 +55,16 @@ public final class HistoryUnions {
     return operator.upstream().anyMatch(o -> o.node().getOperatorName().contains(": " + SOURCE));
   }
 
-  /** A table's rows come in no order of time, so a watermark among them would make some late. */
-  static void dropWatermarks(Operator operator) {
-    if (operator.is("WatermarkAssigner") && reaches(operator)) {
+  /**
+   * A MySQL table's rows come in no order of time, so a watermark among them would make some late.
+   * This also holds in a query, which reads a history by a plain scan.
+   *
+   * @param others the statement's sources outside MySQL
+   */
+  static void dropWatermarks(Operator operator, Set<ObjectIdentifier> others) {
+    if (operator.is("WatermarkAssigner")
+        && !others.isEmpty()
+        && operator.upstream().noneMatch(input -> others.stream().anyMatch(input::scans))) {
       StreamMap<RowData, RowData> unchanged = new StreamMap<>(row -> row);
       operator.node().setOperatorFactory(SimpleOperatorFactory.of(unchanged));
     }

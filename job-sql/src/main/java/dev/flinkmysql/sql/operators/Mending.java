@@ -84,7 +84,7 @@ public record Mending(
     HistoryUnions.require(plan, graph, sinks);
     List<Operator> operators = operators(graph, sinks);
     operators.forEach(this::requireStableVersions);
-    operators.forEach(HistoryUnions::dropWatermarks);
+    operators.forEach(operator -> HistoryUnions.dropWatermarks(operator, sources.keySet()));
     Changes changes = new Changes(new ArrayList<>(), new ArrayList<>());
     Duration timeToLive = settings.get(IDLE_STATE_RETENTION);
     Lookups lookups = new Lookups(sources, timeToLive);
