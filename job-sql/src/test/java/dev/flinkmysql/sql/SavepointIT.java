@@ -14,8 +14,8 @@ import dev.flinkmysql.testkit.Topic;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -34,7 +34,8 @@ class SavepointIT {
   static final String TOPIC = "sql_savepoint_fixture";
 
   static final Path FIXTURES = Path.of("src", "test", "resources", "savepoints").toAbsolutePath();
-  static final String PRIVILEGES = "SELECT, INSERT, UPDATE, DELETE, CREATE";
+  static final String PRIVILEGES =
+      "SELECT, INSERT, UPDATE, DELETE, CREATE, CREATE TEMPORARY TABLES";
 
   private Database db;
   private Topic topic;
@@ -97,7 +98,8 @@ class SavepointIT {
         "format-2-staged",
         "format-2-aggregates",
         "format-2-windows",
-        "format-2-remembered"
+        "format-2-remembered",
+        "format-2-rebuilt"
       })
   @Tag(Tags.FAULTS)
   void aStreamGoesOnFromItsWholeState(String fixture, @TempDir Path copy) throws IOException {
@@ -123,7 +125,12 @@ class SavepointIT {
     topic.removeAll();
     send(copy.resolve("later.txt"), topic);
 
-    RunningJob job = scripts.start(copy.resolve("stream.sql"), restoring(copy)).job();
+    RunningJob job =
+        scripts
+            .start(
+                copy.resolve("stream.sql"),
+                options(Path.of(fixture), topic, OneTopic.from(copy.toString())))
+            .job();
     awaitExpectedRows();
 
     // A stop commits all that is left, so a row that was still to be repeated shows after it.
@@ -170,9 +177,16 @@ class SavepointIT {
   }
 
   private String[] restoring(Path savepoint) {
-    return Stream.concat(
-            Stream.of(ExamplesIT.kafka(topic)),
-            Stream.of("-Dexecution.state-recovery.path=" + savepoint))
-        .toArray(String[]::new);
+    return options(savepoint, topic, OneTopic.from(savepoint.toString()));
+  }
+
+  /** If --rebuild is left on, a later version must still find that the state fits. */
+  static String[] options(Path fixture, Topic topic, String... more) {
+    List<String> options = new ArrayList<>(List.of(ExamplesIT.kafka(topic)));
+    options.addAll(List.of(more));
+    if (fixture.toString().endsWith("-rebuilt")) {
+      options.add("--rebuild");
+    }
+    return options.toArray(String[]::new);
   }
 }

@@ -19,7 +19,8 @@ import java.util.regex.Pattern;
  * Adds _metadata and database.sql to a fixture of {@link SavepointIT}. Run it in the module's
  * folder, with the name of a folder that holds the fixture's other files. The end of the name says
  * where pending rows wait: "-staged" in staged batches, and "-lookup" in a lookup of the table
- * customers, which must not be on a changelog. Keep the older fixtures.
+ * customers, which must not be on a changelog. A fixture with "-rebuilt" runs with --rebuild. Keep
+ * the older fixtures.
  */
 public final class SavepointRecorder {
   /** Each source of a script has a consumer group of its own, which shows how far it has read. */
@@ -41,7 +42,7 @@ public final class SavepointRecorder {
     groups = GROUP.matcher(script).results().map(match -> match.group(1)).toList();
     String manualCheckpoints = "SET 'execution.checkpointing.interval' = '10000 d';";
     Path file = Scripts.file(manualCheckpoints + script);
-    job = new Scripts(flink, db).start(file, ExamplesIT.kafka(topic)).job();
+    job = new Scripts(flink, db).start(file, SavepointIT.options(fixture, topic)).job();
   }
 
   public static void main(String[] args) throws IOException, SQLException {

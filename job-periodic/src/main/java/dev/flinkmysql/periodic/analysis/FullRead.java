@@ -8,7 +8,6 @@ import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.StreamingQuery;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.mysql.TargetLocks;
 import dev.flinkmysql.common.values.ColumnReader;

@@ -50,6 +50,8 @@ public final class Handover extends Wrapper {
   }
 
   /**
+   * Puts a handover before the writer, and adds the operator that gets its diverted rows.
+   *
    * @param startedFrom the id of the checkpoint from which the job's other INSERTs go on, or 0
    */
   @SuppressWarnings("unchecked")

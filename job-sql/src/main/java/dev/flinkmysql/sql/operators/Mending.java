@@ -78,6 +78,8 @@ public record Mending(
   }
 
   /**
+   * Changes the operators that lead to these sinks.
+   *
    * @param finishesLookups whether every checkpoint must wait for the rows in a lookup
    */
   public Changes apply(StreamGraph graph, List<Transformation<?>> sinks, boolean finishesLookups) {
