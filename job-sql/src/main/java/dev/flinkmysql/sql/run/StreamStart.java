@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +25,7 @@ final class StreamStart {
   private final List<Step> steps;
   private final List<Wired> inserts;
   private final StreamGraph graph;
-  private final Map<Wired, Claim> claims = new IdentityHashMap<>();
+  private final IdentityHashMap<Wired, Claim> claims = new IdentityHashMap<>();
   private final List<Rebuild> rebuilds = new ArrayList<>();
   private @Nullable SavedState saved;
   private Optional<String> path = Optional.empty();
