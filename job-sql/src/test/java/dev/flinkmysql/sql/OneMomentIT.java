@@ -3,6 +3,7 @@ package dev.flinkmysql.sql;
 import static dev.flinkmysql.testkit.Row.row;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.ChildProcess;
@@ -144,6 +145,24 @@ class OneMomentIT {
 
       client.awaitSuccess();
       assertThat(db.table("report")).hasRows(row(1, 2000));
+    }
+  }
+
+  /** The snapshot would show no row of a table that a loader has renamed into its place. */
+  @Test
+  @Tag(Tags.FAULTS)
+  void aTableCannotBeReplacedBeforeItsTurn(Flink flink) throws SQLException {
+    try (Barrier barrier = Barrier.inTheScan(db)) {
+      Scripts.Started query =
+          new Scripts(flink, db)
+              .start(
+                  Scripts.file(
+                      "USE CATALOG mysql; SELECT id FROM held UNION ALL SELECT id FROM report"));
+      barrier.awaitStop();
+      assertThatThrownBy(() -> db.execute("SET lock_wait_timeout = 1; RENAME TABLE report TO old"))
+          .hasStackTraceContaining("Lock wait timeout");
+      barrier.release();
+      query.end().join();
     }
   }
 

@@ -1,6 +1,5 @@
 package dev.flinkmysql.sql;
 
-import static dev.flinkmysql.sql.OneTopic.from;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -61,7 +60,7 @@ class RebuildIT {
   private String firstRun(String statements) {
     RunningJob job = src.start(statements).job();
     src.commit(job, message("a", 1), message("a", 2), message("b", 10));
-    return from(job.stopWithSavepoint());
+    return OneTopic.from(job.stopWithSavepoint());
   }
 
   private long rebuildsOf(String table) {
@@ -88,7 +87,7 @@ class RebuildIT {
     long rebuilt = rebuildsOf("totals");
 
     // A second rebuild would be refused, as the messages are gone.
-    state = from(job.stopWithSavepoint());
+    state = OneTopic.from(job.stopWithSavepoint());
     topic.removeAll();
     src.start(edited, state, REBUILD, "-Dparallelism.default=3");
     topic.send(message("b", 1));
@@ -162,7 +161,7 @@ class RebuildIT {
         .hasRows(row("{\"k\":\"too large\",\"v\":999}"), row("{\"k\":null,\"v\":3}"));
 
     job.awaitCheckpoint();
-    state = from(job.stopWithSavepoint());
+    state = OneTopic.from(job.stopWithSavepoint());
     assertThat(scripts.refusal(src.script(log))).contains("holds rows of this stream");
     job = src.start(log.replace("FROM src", "FROM src WHERE v = 10"), state, REBUILD).job();
     assertThat(db.query("SELECT v FROM log")).eventuallyHasRows(row(10));
@@ -249,7 +248,7 @@ class RebuildIT {
       backup = Backup.of(db, "totals");
     }
     job.awaitCheckpoint();
-    String state = from(job.stopWithSavepoint());
+    String state = OneTopic.from(job.stopWithSavepoint());
     backup.restore();
 
     Scripts.Started stopped = src.start(edited, state);
@@ -299,14 +298,14 @@ class RebuildIT {
     src.commit(job, message("a", 1));
     long rebuilt = rebuildsOf("totals");
 
-    job = src.start(set, from(job.stopWithSavepoint())).job();
+    job = src.start(set, OneTopic.from(job.stopWithSavepoint())).job();
     src.commit(job, message("a", 2));
-    job = src.start(set, from(job.stopWithSavepoint()), REBUILD).job();
+    job = src.start(set, OneTopic.from(job.stopWithSavepoint()), REBUILD).job();
     src.commit(job, message("a", 3));
     assertThat(rebuildsOf("totals")).isGreaterThan(rebuilt);
     rebuilt = rebuildsOf("totals");
 
-    job = src.start(set, from(job.stopWithSavepoint()), REBUILD).job();
+    job = src.start(set, OneTopic.from(job.stopWithSavepoint()), REBUILD).job();
     src.commit(job, message("a", 4));
     assertThat(rebuildsOf("totals")).isEqualTo(rebuilt);
     assertThat(db.table("totals")).hasRows(row("a", 10));
@@ -328,7 +327,7 @@ class RebuildIT {
     job.checkpoint();
     job.cancel();
 
-    Scripts.Started restored = src.start(LOG, from(savepoint.get()));
+    Scripts.Started restored = src.start(LOG, OneTopic.from(savepoint.get()));
     assertThatThrownBy(() -> restored.end().get(1, TimeUnit.MINUTES))
         .hasMessageContainingAll("newer than the restored checkpoint", REBUILD);
   }

@@ -1,9 +1,9 @@
 package dev.flinkmysql.sql;
 
-import static dev.flinkmysql.sql.OneTopic.from;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinkmysql.testkit.Await;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
 import dev.flinkmysql.testkit.FlinkMySqlTest;
@@ -26,6 +26,7 @@ class StreamStartIT {
   private static final String TOTALS = "INSERT INTO totals SELECT k, SUM(v) FROM src GROUP BY k;";
   private static final String LOG = "INSERT INTO log SELECT k, v FROM src;";
 
+  private Flink flink;
   private Database db;
   private Topic topic;
   private Scripts scripts;
@@ -33,6 +34,7 @@ class StreamStartIT {
 
   @BeforeEach
   void tables(Flink flink, Database db, Topic topic) {
+    this.flink = flink;
     this.topic = topic;
     this.db =
         db.grant(Scripts.PRIVILEGES)
@@ -46,7 +48,7 @@ class StreamStartIT {
   private String firstRun(String statements) {
     RunningJob job = src.start(statements).job();
     src.commit(job, "{'k': 'a', 'v': 1}", "{'k': 'a', 'v': 2}");
-    return from(job.stopWithSavepoint());
+    return OneTopic.from(job.stopWithSavepoint());
   }
 
   private String refusal(String statements, String... args) {
@@ -91,7 +93,7 @@ class StreamStartIT {
     src.commit(job, "{'k': 'a', 'v': 3}");
     assertThat(db.table("totals")).hasRows(row("1970-01-01", 60));
 
-    state = from(job.stopWithSavepoint());
+    state = OneTopic.from(job.stopWithSavepoint());
     src.start(script.replace("UTC", "America/Chicago"), state, REBUILD);
     assertThat(db.table("totals")).eventuallyHasRows(row("1969-12-31", 60));
   }
@@ -135,7 +137,7 @@ class StreamStartIT {
     topic.sendTo(0, "{\"k\": \"a\", \"v\": 1}", "{\"k\": \"a\", \"v\": 2}");
     RunningJob job = src.start(TOTALS).job();
     assertThat(db.table("totals")).eventuallyHasRows(row("a", 3));
-    String state = from(job.stopWithSavepoint());
+    String state = OneTopic.from(job.stopWithSavepoint());
     topic.removeBefore(0, 1);
 
     String specific = "'specific-offsets', 'scan.startup.specific-offsets' = 'partition:0,offset:";
@@ -210,7 +212,8 @@ class StreamStartIT {
             + LOG.replace("src", "made");
     assertThat(refusal(generated, REBUILD)).contains("only Kafka topics and MySQL tables");
     assertThat(refusal("INSERT INTO log VALUES ('a', 1)", REBUILD)).contains("no streaming INSERT");
-    assertThat(refusal(LOG, REBUILD, from("/no/such/savepoint"))).contains("--rebuild --fresh");
+    assertThat(refusal(LOG, REBUILD, OneTopic.from("/no/such/savepoint")))
+        .contains("--rebuild --fresh");
 
     db.execute("INSERT INTO log VALUES ('old', 0)");
     src.start(direct + LOG, REBUILD, FRESH);
@@ -306,7 +309,7 @@ class StreamStartIT {
     String log = LOG.replace("k, v", "k, w");
     RunningJob job = src.start(log, REBUILD).job();
     src.commit(job, "{'k': 'a', 'v': 1}");
-    String state = from(job.stopWithSavepoint());
+    String state = OneTopic.from(job.stopWithSavepoint());
 
     src.declare("k STRING, v INT, w AS v * 100");
     db.execute("INSERT INTO totals VALUES ('z', 5)");
@@ -323,6 +326,49 @@ class StreamStartIT {
         "INSERT INTO runs VALUES (1);" + log + TOTALS.replace("totals", "more"), REBUILD, FRESH);
     assertThat(db.table("more")).eventuallyHasRows(row("a", 1));
     assertThat(db.table("runs")).hasRows(row(1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void onlyAnInsertThatIsRebuiltIgnoresItsConsumerGroup() {
+    String inGroup = "'group-offsets', 'properties.group.id' = '" + topic.name() + "'";
+    RunningJob job = scripts.start(startingAt(inGroup, TOTALS), REBUILD).job();
+    src.send("{'k': 'a', 'v': 1}");
+    Await.until("the group's offset", () -> topic.committed(topic.name()) == 1);
+    String state = OneTopic.from(job.stopWithSavepoint());
+
+    src.send("{'k': 'a', 'v': 2}");
+    scripts.start(startingAt(inGroup, TOTALS.replace("SUM(v)", "-SUM(v)") + LOG), state, REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", -3));
+    assertThat(db.table("log")).eventuallyHasRows(row("a", 2));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void anInsertThatTakesAnothersPlaceInTheScriptKeepsItsRows() {
+    RunningJob job = src.start(TOTALS, REBUILD).job();
+    src.commit(job, "{'k': 'a', 'v': 1}");
+    db.execute("INSERT INTO log VALUES ('old', 0)");
+    src.start(LOG, OneTopic.from(job.stopWithSavepoint()), REBUILD);
+    assertThat(db.table("log")).eventuallyHasRows(row("old", 0), row("a", 1));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aBoundedSetWithOneEmptyTargetIsNotRepeatedByARebuild() {
+    db.execute("CREATE TABLE rejects LIKE log");
+    String script =
+        "EXECUTE STATEMENT SET BEGIN INSERT INTO log VALUES ('a', 1); INSERT INTO rejects SELECT * FROM log WHERE v < 0; END;"
+            + TOTALS;
+    src.send("{'k': 'a', 'v': 1}");
+    src.start(script);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 1));
+    flink.jobs().get(1).stopWithSavepoint();
+
+    src.send("{'k': 'a', 'v': 2}");
+    src.start(script, REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", 3));
+    assertThat(db.count("log")).isOne();
   }
 
   @Test

@@ -49,7 +49,7 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
       implements Serializable {}
 
   private final Subscription subscription;
-  private final List<PartitionSplit> first;
+  private List<PartitionSplit> first;
   private final boolean bounded;
   private final Decoding<T> decoding;
   private long watermarkMillis;
@@ -109,9 +109,17 @@ public final class TopicSource<T> implements Source<T, PartitionSplit, Assignmen
     return env.fromSource(this, forFlink, name, type);
   }
 
-  /** See {@link CatchUp}. Call it before the job is submitted. */
-  public void catchUpWith(Backlog backlog) {
+  /**
+   * Gives the source another start, and has it {@link CatchUp}. Call it before the job is
+   * submitted.
+   */
+  public void readAgain(Map<TopicPartition, Long> start, Backlog backlog) {
     this.backlog = backlog;
+    first =
+        first.stream()
+            .map(split -> split.at(split.topicId(), start.getOrDefault(split.partition(), 0L)))
+            .map(split -> split.since(PartitionSplit.NOT_STARTED))
+            .toList();
   }
 
   /** Whether a run without state begins at these offsets, in each partition that they name. */

@@ -37,13 +37,13 @@ public final class Markers extends TransactionTable {
   }
 
   /**
-   * The markers that every later commit builds on. A rebuild commits its rows during the job's
-   * first checkpoint, so its end counts even if it is not there yet. That is how the job notices a
-   * backup from before the end.
+   * The markers that every later commit builds on. Only a rebuild starts without state after its
+   * own marker. It commits its rows during the job's first checkpoint, so that commit counts before
+   * it is there. That is how the job notices a backup from before it.
    */
-  public List<TransactionId> expected(Connection connection) throws SQLException {
+  public List<TransactionId> expected(Connection connection, boolean restored) throws SQLException {
     return list(connection).stream()
-        .map(marker -> marker.equals(beginOfRebuild(marker.epoch())) ? marker.plus(1) : marker)
+        .map(marker -> !restored && marker.subtask() == REBUILD ? marker.plus(1) : marker)
         .toList();
   }
 

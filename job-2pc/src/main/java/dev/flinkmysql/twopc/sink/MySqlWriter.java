@@ -24,6 +24,7 @@ final class MySqlWriter<T>
   private final Protocol protocol;
   private final WriterSession session;
   private final BatchBuilder<T> batches;
+  private final boolean restored;
 
   /** What MySQL must have committed before this writer's next transaction. */
   private List<TransactionId> earlier = List.of();
@@ -40,6 +41,7 @@ final class MySqlWriter<T>
       Collection<WriterState> states)
       throws IOException {
     this.plan = plan;
+    restored = context.getRestoredCheckpointId().isPresent();
     WriterRecovery.Result start;
     long packet;
     try (Connection connection = plan.connectAndCreateTables()) {
@@ -97,7 +99,7 @@ final class MySqlWriter<T>
       protocol.prepare();
       if (beforeFirstBarrier) {
         // After a rescale our partitions' earlier rows are other subtasks', committed only by now.
-        earlier = session.call(new Markers(plan.sink())::expected);
+        earlier = session.call(c -> new Markers(plan.sink()).expected(c, restored));
         beforeFirstBarrier = false;
       }
     } catch (SQLException e) {

@@ -47,8 +47,7 @@ public final class KafkaTables {
 
   /**
    * @param job the command line, which may allow a stream to go on after a gap or a new topic
-   * @param fresh whether to start over or rebuild, and so to ignore the offsets of a table's own
-   *     group
+   * @param fresh whether to start over, and so to ignore the offsets of a table's own group
    */
   public KafkaTables(Options job, boolean fresh) {
     this.job = job;

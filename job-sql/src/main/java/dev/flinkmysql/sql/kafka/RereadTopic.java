@@ -54,7 +54,12 @@ record RereadTopic(
           "%s starts at the latest offset, so a rebuild would read none of its messages. Give it the 'scan.startup.mode' earliest-offset, timestamp or specific-offsets."
               .formatted(table.getObjectIdentifier().getObjectName()));
     }
-    subscription.offsets(OffsetsInitializer.earliest()).forEach(this::requireStart);
+    Map<TopicPartition, Long> oldest = subscription.offsets(OffsetsInitializer.earliest());
+    // The offsets of a consumer group only say how far the old state had come.
+    Map<TopicPartition, Long> first =
+        options().get(SCAN_STARTUP_MODE) == ScanStartupMode.GROUP_OFFSETS ? oldest : start;
+    first.forEach(
+        (partition, offset) -> requireStart(partition, offset, oldest.getOrDefault(partition, 0L)));
     if (!needsOnlyLastOfEachKey()) {
       for (String topic : subscription.compactedTopics()) {
         refuseUnlessSkipped(
@@ -63,15 +68,15 @@ record RereadTopic(
             "If only the last message of each key counts, read the topic with upsert-kafka.");
       }
     }
-    source.catchUpWith(
+    source.readAgain(
+        first,
         new TopicSource.Backlog(
             subscription.offsets(OffsetsInitializer.latest()),
             usesWatermarks ? untilLastWatermark().toMillis() : 0));
   }
 
   /** If a time leads to the oldest message, a later one than that time may have been removed. */
-  private void requireStart(TopicPartition partition, long oldest) {
-    long first = start.getOrDefault(partition, 0L);
+  private void requireStart(TopicPartition partition, long first, long oldest) {
     boolean named =
         options().get(SCAN_STARTUP_MODE) == ScanStartupMode.SPECIFIC_OFFSETS
             && options()

@@ -51,6 +51,8 @@ public final class Branches {
     graph.addVirtualSideOutputNode(from.getId(), side, tag);
     graph.addVirtualPartitionNode(side, exchange, partitioner, StreamExchangeMode.UNDEFINED);
     graph.addEdge(exchange, id, 0);
+    // Flink cannot rescale a forward edge that an unaligned checkpoint has saved data of.
+    added.getInEdges().forEach(edge -> edge.setSupportsUnalignedCheckpoints(false));
     return added;
   }
 }

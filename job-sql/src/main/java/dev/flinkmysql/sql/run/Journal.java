@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.LaunchOptions;
 import dev.flinkmysql.common.launch.StateDirectory;
+import dev.flinkmysql.sql.usage.Usage;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -147,17 +148,17 @@ final class Journal implements AutoCloseable {
     save();
   }
 
-  /**
-   * If the journal is lost, a stream that has run proves that the INSERTs before it finished. One
-   * whose target is empty may have been added since.
-   */
+  /** If the journal is lost, a stream that has run proves that the INSERTs before it finished. */
   void recallAppends() {
     if (facts.isEmpty()) {
-      steps.stream()
-          .filter(Step::appends)
-          .filter(insert -> insert.usage().written().stream().allMatch(EmptyStart::hasRows))
-          .forEach(insert -> facts.add(finished(insert)));
+      steps.stream().filter(Journal::wouldDouble).forEach(insert -> facts.add(finished(insert)));
     }
+  }
+
+  /** An INSERT whose tables are all empty is new, or the user has emptied them. */
+  private static boolean wouldDouble(Step step) {
+    List<Usage.Written> tables = step.usage().written();
+    return step.appends() && (tables.isEmpty() || tables.stream().anyMatch(EmptyStart::hasRows));
   }
 
   boolean skips(Step insert) {
@@ -210,9 +211,12 @@ final class Journal implements AutoCloseable {
     save();
   }
 
-  /** A rebuild is only for streams, so after one the finished INSERTs do not run again. */
+  /** A rebuild is only for streams, so it adds no row of a finished INSERT again. */
   void startOver(boolean rebuild) throws IOException {
-    facts.removeIf(fact -> !(rebuild && fact.startsWith("finished ")));
+    List<Step> kept =
+        steps.stream().filter(step -> rebuild && hasFinished(step) && wouldDouble(step)).toList();
+    facts.clear();
+    kept.forEach(insert -> facts.add(finished(insert)));
     if (state != null) {
       state.startOver();
     }

@@ -256,8 +256,7 @@ public final class ScriptRunner implements AutoCloseable {
         new Connectors(
             mysql,
             passwords::reveal,
-            new KafkaTables(
-                options, options.get(SqlOptions.FRESH) || options.get(SqlOptions.REBUILD)),
+            new KafkaTables(options, options.get(SqlOptions.FRESH)),
             invisibleColumns),
         functions,
         (setup, env) -> {

@@ -128,8 +128,9 @@ final class StreamStart {
   private static boolean isMeant(SavedState state, StreamInsert added) {
     return added.usage().canRebuild()
         && (!state.isFromRunWithRebuild()
-            || state.hasRemovedInsert()
-            || added.usage().exactlyOnceSinks().stream().anyMatch(SinkCommits::exist));
+            || added.usage().exactlyOnceSinks().stream()
+                .anyMatch(
+                    sink -> sink.exist() || sink.rivals().stream().anyMatch(state::isUnclaimed)));
   }
 
   /** An INSERT that cannot be rebuilt goes on whenever it would without the option. */

@@ -59,7 +59,7 @@ final class Snapshot extends RichFlatMapFunction<Long, Tuple2<Integer, byte[]>> 
     ExecutorService thread = Executors.newSingleThreadExecutor();
     try (Session session =
         new Session(mysql, getRuntimeContext().getMetricGroup().counter("retries"))) {
-      Connection connection = thread.submit(() -> session.call(Snapshot::begin)).get();
+      Connection connection = thread.submit(() -> session.call(this::begin)).get();
       for (int number = 0; number < parts.size(); number++) {
         Part part = parts.get(number);
         String timeout = part.mysql().properties().getProperty("socketTimeout");
@@ -82,9 +82,16 @@ final class Snapshot extends RichFlatMapFunction<Long, Tuple2<Integer, byte[]>> 
     }
   }
 
-  private static Connection begin(Connection connection) throws SQLException {
+  /**
+   * Locks the definition of each table, because the snapshot would show no row of a table that
+   * replaces one of them later. MySQL takes the snapshot at the first read of a row.
+   */
+  private Connection begin(Connection connection) throws SQLException {
     Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    Sql.execute(connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    Sql.execute(connection, "START TRANSACTION READ ONLY");
+    for (Part part : parts) {
+      Sql.query(connection, "SELECT 1 FROM " + part.fields().table().sql() + " LIMIT 0", row -> 1);
+    }
     return connection;
   }
 
