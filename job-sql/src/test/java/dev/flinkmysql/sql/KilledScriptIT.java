@@ -130,8 +130,12 @@ class KilledScriptIT {
   @Test
   @Tag(Tags.FAULTS)
   void aStatementSetThatHasCommittedRowsIsRefused() throws SQLException {
+    // From one snapshot, the copy would get no row until both scans have ended.
     String[] args =
-        args("BEGIN STATEMENT SET;" + COPY + "INSERT OVERWRITE report SELECT * FROM today; END");
+        args(
+            "SET 'sql.one-snapshot' = 'false'; BEGIN STATEMENT SET;"
+                + COPY
+                + "INSERT OVERWRITE report SELECT * FROM today; END");
     try (Barrier barrier = Barrier.inTheScan(db);
         ChildProcess run = start(args)) {
       barrier.awaitCopy();

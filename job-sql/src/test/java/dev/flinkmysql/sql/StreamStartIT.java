@@ -10,6 +10,9 @@ import dev.flinkmysql.testkit.FlinkMySqlTest;
 import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Tags;
 import dev.flinkmysql.testkit.Topic;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -165,6 +168,52 @@ class StreamStartIT {
 
     scripts.start(startingAt(specific + "1'", TOTALS.replace("SUM(v)", "-SUM(v)")), REBUILD);
     assertThat(db.table("totals")).eventuallyHasRows(row("a", -6));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void historyWithALaterStartMakesUpForRemovedMessages() {
+    try (Topic one = Topic.create(1)) {
+      src = new OneTopic(scripts, one, "k STRING, v INT", "json", "");
+      firstRun(TOTALS);
+      one.removeBefore(0, 1);
+      long later = one.read().get(0).timestamp() + 1;
+      Await.until("a later time", () -> System.currentTimeMillis() > later);
+      src.send("{'k': 'a', 'v': 4}");
+      db.execute(
+          "CREATE TABLE older (k VARCHAR(9), v INT PRIMARY KEY); INSERT INTO older VALUES ('a', 1), ('a', 2)");
+
+      String both = TOTALS.replace("src", "(SELECT * FROM older UNION ALL SELECT * FROM src)");
+      String start = "'timestamp', 'scan.startup.timestamp-millis' = '" + later + "'";
+      RunningJob job = scripts.start(startingAt(start, both), REBUILD).job();
+      assertThat(db.table("totals")).eventuallyHasRows(row("a", 7));
+      job.cancel();
+    }
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aSavepointWhoseFolderTakesNoFileIsLeftOut() throws IOException {
+    String state = firstRun(TOTALS + LOG);
+    Path folder = Path.of(URI.create(state.substring(state.indexOf('=') + 1)));
+    Files.createDirectories(folder.resolve("_metadata-for-rebuild/in the way"));
+    String edited = TOTALS.replace("SUM(v)", "-SUM(v)") + LOG;
+    assertThat(refusal(edited, state, REBUILD)).contains("leave it out to rebuild all");
+
+    src.start(edited, REBUILD);
+    assertThat(db.table("totals")).eventuallyHasRows(row("a", -3));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void anApplicationWithHighAvailabilityIsNotRebuilt() {
+    assertThat(
+            refusal(
+                TOTALS,
+                REBUILD,
+                "-Dexecution.target=embedded",
+                "-Dhigh-availability.type=zookeeper"))
+        .contains("at every failover");
   }
 
   @Test

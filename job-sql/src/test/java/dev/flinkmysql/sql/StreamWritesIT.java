@@ -248,6 +248,7 @@ class StreamWritesIT {
     assertThat(
             scripts.refusal(source + "INSERT INTO t " + hint("at-least-once") + " SELECT * FROM s"))
         .contains("sink.delivery-guarantee", "--accept-duplicates");
+    db.grant("CREATE TEMPORARY TABLES");
     assertThat(scripts.refusal(source + "INSERT OVERWRITE t SELECT * FROM s"))
         .contains("INSERT OVERWRITE runs in batch mode");
     assertThat(db.query("SHOW TABLES").column()).containsExactly("plain", "t");
