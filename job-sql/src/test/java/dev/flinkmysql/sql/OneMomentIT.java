@@ -152,15 +152,26 @@ class OneMomentIT {
   @Test
   @Tag(Tags.FAULTS)
   void aTableCannotBeReplacedBeforeItsTurn(Flink flink) throws SQLException {
+    // Flink chooses the order of the scans, so both wait.
+    String[] tables = {"one", "other"};
+    for (String table : tables) {
+      db.execute(
+          """
+          CREATE TABLE %1$s (id INT); INSERT INTO %1$s VALUES (1);
+          CREATE VIEW held_%1$s AS SELECT * FROM %1$s WHERE GET_LOCK('%2$s', id * 300) + RELEASE_LOCK('%2$s')"""
+              .formatted(table, db.name()));
+    }
+    String union = "TABLE held_one UNION ALL TABLE held_other";
     try (Barrier barrier = Barrier.inTheScan(db)) {
       Scripts.Started query =
           new Scripts(flink, db)
-              .start(
-                  Scripts.file(
-                      "USE CATALOG mysql; SELECT id FROM held UNION ALL SELECT id FROM report"));
+              .start(Scripts.file("USE CATALOG mysql; SELECT * FROM (" + union + ")"));
       barrier.awaitStop();
-      assertThatThrownBy(() -> db.execute("SET lock_wait_timeout = 1; RENAME TABLE report TO old"))
-          .hasStackTraceContaining("Lock wait timeout");
+      for (String table : tables) {
+        assertThatThrownBy(
+                () -> db.execute("SET lock_wait_timeout = 1; RENAME TABLE " + table + " TO old"))
+            .hasStackTraceContaining("Lock wait timeout");
+      }
       barrier.release();
       query.end().join();
     }
