@@ -81,7 +81,8 @@ class ScheduleIT {
         poll.run();
       }
       db.server().crash();
-      run.awaitLine("failed, and will be tried again");
+      // A round that has not connected yet waits for MySQL, and does not fail.
+      run.await("the outage", () -> run.output().matches("(?s).*(be tried again|Retrying).*"));
       db.server().restart();
       db.execute("UPDATE payment SET amount = amount + 1");
       whole.add(Set.copyOf(answer.rows()));
