@@ -151,10 +151,6 @@ public final class Subscription implements Serializable {
     return ids.getOrDefault(topic, NO_ID);
   }
 
-  public boolean skipsMissing() {
-    return skipMissing;
-  }
-
   String group() {
     return group;
   }
@@ -289,12 +285,19 @@ public final class Subscription implements Serializable {
 
   /** The rule for every loss of messages. The advice is empty, or ends with a line break. */
   private void stopUnlessSkipped(String loss, String advice) {
-    if (!skipMissing) {
+    if (!skips(loss)) {
       throw new Fatal(
           "%s%n%sTo go on without what is missing, add --%s."
               .formatted(loss, advice, KafkaOptions.SKIP_MISSING.key()));
     }
-    Progress.say(loss + " Going on without what is missing.");
+  }
+
+  /** Whether the user lets the job go on after a loss of messages. If so, it prints the loss. */
+  public boolean skips(String loss) {
+    if (skipMissing) {
+      Progress.say(loss + " Going on without what is missing.");
+    }
+    return skipMissing;
   }
 
   private static String startAnew(String id) {

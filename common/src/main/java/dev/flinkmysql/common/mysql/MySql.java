@@ -205,6 +205,12 @@ public final class MySql implements Serializable {
     return copy;
   }
 
+  /** The server's {@code host:port}, as the URL spells it. */
+  @Internal
+  public String hosts() {
+    return hosts;
+  }
+
   /** The user and the TLS settings: what must be equal for one connection to serve two URLs. */
   @Internal
   public Map<String, String> identity() {

@@ -107,6 +107,11 @@ public record DeadLetters(TableName table, String writer, boolean replays) imple
     }
   }
 
+  /** Deletes this writer's letters, in the caller's transaction. */
+  public void clear(Connection connection) throws SQLException {
+    Sql.execute(connection, "DELETE FROM " + table.sql() + " WHERE writer = ?", writer);
+  }
+
   /** Returns false if the table already has a letter for this topic, partition and offset. */
   private boolean insert(Connection connection, String topic, DeadLetter letter)
       throws SQLException {

@@ -3,7 +3,6 @@ package dev.flinkmysql.twopc.connector;
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.mysql.Column;
-import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.common.write.BatchInsert;
 import dev.flinkmysql.common.write.DeadLetter;
@@ -121,15 +120,19 @@ public final class RebuildWriter implements Serializable, AutoCloseable {
     return writer.commit(
         (connection, staged) -> {
           Replacement.Counts counts =
-              target.key().isEmpty() ? staged.applyAsLog(this::reject) : staged.apply();
-          if (target.key().isEmpty()) {
-            String delete = "DELETE FROM " + sink.deadLetters().sql() + " WHERE writer = ?";
-            Sql.execute(connection, delete, sink.name());
-            new DeadLetters(sink.deadLetters(), sink.name()).write(connection, letters);
-          }
+              target.key().isEmpty() ? replaceLog(connection, staged) : staged.apply();
           new Markers(sink).markRebuilt(connection, begun.epoch(), checkpoint);
           return counts;
         });
+  }
+
+  private Replacement.Counts replaceLog(Connection connection, Replacement staged)
+      throws SQLException {
+    Replacement.Counts counts = staged.applyAsLog(this::reject);
+    DeadLetters table = new DeadLetters(sink.deadLetters(), sink.name());
+    table.clear(connection);
+    table.write(connection, letters);
+    return counts;
   }
 
   /** Never throws. */

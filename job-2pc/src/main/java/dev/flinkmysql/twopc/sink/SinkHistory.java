@@ -8,6 +8,7 @@ import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
+import dev.flinkmysql.common.write.DeadLetters;
 import dev.flinkmysql.twopc.bookkeeping.BookkeepingTable;
 import dev.flinkmysql.twopc.bookkeeping.Bookmark;
 import dev.flinkmysql.twopc.bookkeeping.Fence;
@@ -153,8 +154,7 @@ public record SinkHistory(MySql mysql, SinkId sink) {
           fence.forgetAllBefore(connection, epoch);
           new PreparedTransactions(sink).discardIf(connection, id -> true);
           if (letters.isPresent()) {
-            String delete = "DELETE FROM " + sink.deadLetters().sql() + " WHERE writer = ?";
-            Sql.execute(connection, delete, sink.name());
+            new DeadLetters(sink.deadLetters(), sink.name()).clear(connection);
           }
           if (hasPositions) {
             new Positions(sink).forget(connection);

@@ -4,7 +4,6 @@ import static org.apache.flink.streaming.connectors.kafka.table.KafkaConnectorOp
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE;
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_SOURCE_IDLE_TIMEOUT;
 
-import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.kafka.KafkaOptions;
 import dev.flinkmysql.common.kafka.Subscription;
@@ -75,7 +74,10 @@ record RereadTopic(
             usesWatermarks ? untilLastWatermark().toMillis() : 0));
   }
 
-  /** If a time leads to the oldest message, a later one than that time may have been removed. */
+  /**
+   * Only an offset that the user has named may be the oldest one. Any other start that leads there
+   * may have been meant for messages that are gone.
+   */
   private void requireStart(TopicPartition partition, long first, long oldest) {
     boolean named =
         options().get(SCAN_STARTUP_MODE) == ScanStartupMode.SPECIFIC_OFFSETS
@@ -98,12 +100,11 @@ record RereadTopic(
   }
 
   private void refuseUnlessSkipped(String loss, String advice) {
-    if (!subscription.skipsMissing()) {
+    if (!subscription.skips(loss)) {
       throw new Refusal(
           "%s%n%s%nOr add --%s, which computes the target from the messages that are left."
               .formatted(loss, advice, KafkaOptions.SKIP_MISSING.key()));
     }
-    Progress.say(loss + " Going on without what is missing.");
   }
 
   /** A window that the old table has must be closed again before the new table replaces it. */

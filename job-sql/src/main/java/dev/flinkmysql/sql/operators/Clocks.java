@@ -18,7 +18,7 @@ final class Clocks {
   private Clocks() {}
 
   static boolean groups(Operator operator) {
-    if (operator.kind().matches(".*Window.*|IntervalJoin")) {
+    if (operator.dividesByTime()) {
       List<LogicalType> fields = operator.inputTypes().get(0).getChildren();
       return fields.stream().anyMatch(LogicalTypeChecks::isProctimeAttribute)
           && fields.stream().noneMatch(LogicalTypeChecks::isRowtimeAttribute);

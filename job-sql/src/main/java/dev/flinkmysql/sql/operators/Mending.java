@@ -148,7 +148,7 @@ public record Mending(
     return hasTtl
         && operators(graph, sinks).stream()
             .filter(o -> o.isKeyed() || remembers(o))
-            .anyMatch(o -> !o.kind().matches(".*Window.*|IntervalJoin"));
+            .anyMatch(o -> !o.dividesByTime());
   }
 
   private static List<Operator> operators(StreamGraph graph, List<Transformation<?>> sinks) {

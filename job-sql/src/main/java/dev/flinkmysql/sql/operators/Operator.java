@@ -54,6 +54,11 @@ record Operator(StreamGraph graph, StreamNode node, Map<Integer, TypeInformation
     return List.of(kinds).contains(kind());
   }
 
+  /** Whether it is a window or an interval join, both of which divide their rows by time. */
+  boolean dividesByTime() {
+    return kind().matches(".*Window.*|IntervalJoin");
+  }
+
   boolean isKeyed() {
     return node.getStateKeySerializer() != null;
   }

@@ -67,7 +67,8 @@ record EmptyStart(StreamInsert.Wired wired, List<Step> steps) {
     Usage usage = insert.usage();
     boolean skipsOldMessages =
         wired.sources().stream()
-            .allMatch(s -> wired.rereadable(s).filter(Rereadable::startsAtTheEnd).isPresent());
+            .allMatch(
+                s -> usage.rereadable(s.getId()).filter(Rereadable::startsAtTheEnd).isPresent());
     boolean overwrites = usage.canRepeat() && !insert.step().plan().hasUpdates();
     if (!wired.isKeyed() && (skipsOldMessages || overwrites)) {
       return;

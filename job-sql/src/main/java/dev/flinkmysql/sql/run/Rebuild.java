@@ -38,12 +38,8 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph, Predicate<SinkCommit
             step ->
                 step.usage().written().stream()
                     .filter(other -> other.table().equals(table.table()))
-                    .filter(other -> server(other).equals(server(table)))
+                    .filter(other -> other.mysql().hosts().equals(table.mysql().hosts()))
                     .map(other -> step));
-  }
-
-  private static String server(Usage.Written table) {
-    return table.mysql().toString().split("/", 2)[0];
   }
 
   /** Refuses a rebuild that would lose rows. It changes nothing in MySQL. */
@@ -102,7 +98,7 @@ record Rebuild(StreamInsert.Wired wired, StreamGraph graph, Predicate<SinkCommit
 
   private void prepareSource(StreamNode node) {
     StreamInsert insert = wired.insert();
-    Optional<Rereadable> source = wired.rereadable(node);
+    Optional<Rereadable> source = insert.usage().rereadable(node.getId());
     if (source.isPresent()) {
       source.get().prepareRebuild(insert.mending().usesWatermarks(graph, insert.sinks()));
     } else if (!node.getOperatorName().startsWith("Source: Values")) {

@@ -8,18 +8,15 @@ import dev.flinkmysql.sql.operators.HistoryUnions;
 import dev.flinkmysql.sql.operators.Mending;
 import dev.flinkmysql.sql.script.Statement;
 import dev.flinkmysql.sql.script.Token;
-import dev.flinkmysql.sql.usage.Rereadable;
 import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.streaming.api.transformations.SourceTransformation;
 import org.apache.flink.table.catalog.Column;
 
 /**
@@ -71,19 +68,6 @@ record StreamInsert(
 
     List<StreamNode> sources() {
       return operators.stream().filter(OperatorIds::isSource).toList();
-    }
-
-    Optional<Rereadable> rereadable(StreamNode source) {
-      for (Transformation<?> sink : insert.sinks()) {
-        for (Transformation<?> step : sink.getTransitivePredecessors()) {
-          if (step.getId() == source.getId()
-              && step instanceof SourceTransformation<?, ?, ?> planned
-              && planned.getSource() instanceof Rereadable history) {
-            return Optional.of(history);
-          }
-        }
-      }
-      return insert.usage().rereadable(source.getId());
     }
 
     StreamNode operator(String id) {

@@ -104,15 +104,16 @@ final class StreamStart {
   }
 
   /**
-   * The INSERTs that --rebuild applies to. If nothing has changed but that the option is new, the
-   * user must mean all. An option that was on in the last run too has merely been left there.
+   * The INSERTs that --rebuild applies to. If the option is the only change since the last run, the
+   * user wants all of them rebuilt. If the last run had it too, it was only left on the command
+   * line.
    */
   private List<Wired> outdated(SavedState state) throws IOException {
     List<Wired> outdated = new ArrayList<>();
     for (Wired wired : inserts) {
       Claim claim = claims.get(wired);
       if (claim == null
-          ? isMeant(state, wired.insert())
+          ? rebuildsNewInsert(state, wired.insert())
           : !isCurrent(state, wired.insert(), claim)) {
         outdated.add(wired);
       }
@@ -125,7 +126,7 @@ final class StreamStart {
   }
 
   /** An option that was merely left on must not delete the rows in a new INSERT's table. */
-  private static boolean isMeant(SavedState state, StreamInsert added) {
+  private static boolean rebuildsNewInsert(SavedState state, StreamInsert added) {
     return added.usage().canRebuild()
         && (!state.isFromRunWithRebuild()
             || added.usage().exactlyOnceSinks().stream()

@@ -9,6 +9,7 @@ import dev.flinkmysql.common.state.VersionedFormat;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.sql.operators.HistoryUnions;
 import dev.flinkmysql.sql.usage.Rereadable;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -31,7 +32,7 @@ import org.apache.flink.table.data.RowData;
  * finished operator has new neighbours. It has no state but that of its one reader.
  *
  * @param conditions the filters that MySQL applies
- * @param rebuilds is decided once the job is planned
+ * @param rebuilds whether the job is a rebuild, which is known only after planning
  */
 record History(MySql mysql, TableMapping fields, List<String> conditions, AtomicBoolean rebuilds)
     implements Source<RowData, HistoryPosition, Boolean>, Rereadable {
@@ -52,10 +53,13 @@ record History(MySql mysql, TableMapping fields, List<String> conditions, Atomic
     return TableKey.find(table).filter(key -> key.index().plain());
   }
 
-  DataStream<RowData> addTo(StreamExecutionEnvironment env, TypeInformation<RowData> type) {
+  DataStream<RowData> addTo(
+      StreamExecutionEnvironment env, TypeInformation<RowData> type, Usage usage) {
     // The id of the state follows from this name. It lacks the database, so that a copy fits too.
     String name = HistoryUnions.SOURCE + fields.table().name();
-    return env.fromSource(this, WatermarkStrategy.noWatermarks(), name, type)
+    var source = env.fromSource(this, WatermarkStrategy.noWatermarks(), name, type);
+    usage.noteRereadable(source.getId(), this);
+    return source
         .forceNonParallel()
         // What follows a union has the parallelism of its first input, which must not be 1.
         .rebalance()

@@ -63,7 +63,7 @@ record JdbcTables(@Nullable MySql configured, TableCache definitions) {
     RowType row = (RowType) context.getPhysicalRowDataType().getLogicalType();
     TableMapping fields =
         TableMapping.of(source, row, TableMapping.zone(context.getConfiguration()));
-    return new TableSource(mysql, source, fields, options, snapshots);
+    return new TableSource(mysql, source, fields, options, usage, snapshots);
   }
 
   DynamicTableSink sink(Context context, Usage usage) {

@@ -7,6 +7,7 @@ import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.ColumnMapping;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.join.connector.JdbcTableLookup;
+import dev.flinkmysql.sql.usage.Usage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -44,13 +45,20 @@ final class TableSource
   private final MySql mysql;
   private final ReadableConfig options;
   private final Table table;
+  private final Usage usage;
   private final Snapshots snapshots;
   private TableMapping fields;
   private final List<String> conditions = new ArrayList<>();
   private String limit = "";
 
   TableSource(
-      MySql mysql, Table table, TableMapping fields, ReadableConfig options, Snapshots snapshots) {
+      MySql mysql,
+      Table table,
+      TableMapping fields,
+      ReadableConfig options,
+      Usage usage,
+      Snapshots snapshots) {
+    this.usage = usage;
     this.snapshots = snapshots;
     this.mysql = mysql;
     this.table = table;
@@ -70,7 +78,7 @@ final class TableSource
       public DataStream<RowData> produceDataStream(
           ProviderContext provider, StreamExecutionEnvironment env) {
         if (env.getCheckpointConfig().isCheckpointingEnabled()) {
-          return History.of(mysql, table, fields, conditions).addTo(env, type);
+          return History.of(mysql, table, fields, conditions).addTo(env, type, usage);
         }
         Optional<DataStream<RowData>> shared =
             snapshots.add(
@@ -152,7 +160,7 @@ final class TableSource
 
   @Override
   public DynamicTableSource copy() {
-    TableSource copy = new TableSource(mysql, table, fields, options, snapshots);
+    TableSource copy = new TableSource(mysql, table, fields, options, usage, snapshots);
     copy.conditions.addAll(conditions);
     copy.limit = limit;
     return copy;
