@@ -14,7 +14,6 @@ import dev.flinkmysql.join.lookup.LookupTable;
 import dev.flinkmysql.join.writer.WideColumn;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** What the job needs of its dimension table. */
 final class Dimension {
@@ -24,24 +23,21 @@ final class Dimension {
   static LookupJoin require(JoinOptions options, String key, List<WideColumn> columns) {
     MySql mysql = options.mysql();
     TableName name = options.dimension();
-    String[] read =
-        columns.stream()
-            .flatMap(column -> Stream.ofNullable(column.dimensionColumn()))
-            .toArray(String[]::new);
+    List<WideColumn> read = columns.stream().filter(column -> !column.isFromMessage()).toList();
     return mysql.check(
         connection -> {
           Table table = Table.require(connection, name);
           Refusal.Causes causes = Refusal.collect();
           causes.check(() -> Privilege.require(connection, table, Privilege.SELECT));
-          for (WideColumn wanted : columns) {
-            String own = wanted.dimensionColumn();
-            if (own != null) {
-              causes.check(() -> wanted.requireKind(name, column(table, own)));
-            }
+          for (WideColumn wanted : read) {
+            causes.check(() -> wanted.requireKind(name, column(table, wanted.name())));
           }
           causes.check(() -> requireUniqueIndex(table, column(table, key)));
           causes.throwIfAny();
-          return new LookupTable(mysql, table, options.lookup()).by(key).select(read);
+          return new LookupJoin(
+              new LookupTable(mysql, table, options.lookup()),
+              List.of(key),
+              read.stream().map(WideColumn::name).toList());
         });
   }
 

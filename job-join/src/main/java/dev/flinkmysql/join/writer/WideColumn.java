@@ -12,19 +12,10 @@ import java.util.HexFormat;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A column of the target, and where its value comes from.
- *
- * @param dimensionColumn the column of the dimension that the lookup must read for this one
- */
+/** A column of the target, and where its value comes from. */
 @Internal
 public record WideColumn(
-    String name,
-    String type,
-    ColumnKind kind,
-    boolean isFromMessage,
-    @Nullable String dimensionColumn,
-    @Nullable String timeField)
+    String name, String type, ColumnKind kind, boolean isFromMessage, @Nullable String timeField)
     implements Serializable {
 
   public WideColumn {
@@ -36,17 +27,12 @@ public record WideColumn(
 
   /** A column that the dimension has too. It is NULL for a miss, so its type must allow that. */
   public static WideColumn fromDimension(String name, String type) {
-    return fromDimension(name, type, name);
-  }
-
-  /** As {@link #fromDimension(String, String)}, if the dimension has another name for it. */
-  public static WideColumn fromDimension(String name, String type, String dimensionColumn) {
-    return new WideColumn(name, type, ColumnKind.of(type), false, dimensionColumn, null);
+    return new WideColumn(name, type, ColumnKind.of(type), false, null);
   }
 
   /** A column that the message alone decides, so that a replay gives it the same value. */
   public static WideColumn fromMessage(String name, String type) {
-    return new WideColumn(name, type, ColumnKind.of(type), true, null, null);
+    return new WideColumn(name, type, ColumnKind.of(type), true, null);
   }
 
   /**
@@ -54,12 +40,7 @@ public record WideColumn(
    * time with an offset differently from one without.
    */
   public static WideColumn fromTimeField(String name, String type, String field) {
-    return new WideColumn(name, type, ColumnKind.of(type), true, null, field);
-  }
-
-  /** A column that is computed from both sides, such as a quantity times today's price. */
-  public static WideColumn computed(String name, String type) {
-    return new WideColumn(name, type, ColumnKind.of(type), false, null, null);
+    return new WideColumn(name, type, ColumnKind.of(type), true, field);
   }
 
   /** Refuses a column of the dimension or the target whose values are of another kind. */
@@ -74,7 +55,7 @@ public record WideColumn(
   /** Refuses a column of the target that would reject correct rows. */
   void requireWritable(TableName table, Column found) {
     requireKind(table, found);
-    if (dimensionColumn != null && !found.nullable()) {
+    if (!isFromMessage && !found.nullable()) {
       throw new Refusal(
           "%s.%s must take NULL, for keys that the dimension lacks. Run:%n  ALTER TABLE %s MODIFY %s %s NULL;"
               .formatted(table, name, table.sql(), found.sql(), found.columnType()));
