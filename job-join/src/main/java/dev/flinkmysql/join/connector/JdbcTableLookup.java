@@ -7,14 +7,11 @@ import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.values.TableMapping;
 import dev.flinkmysql.join.lookup.BatchedLookup;
-import dev.flinkmysql.join.lookup.LookupOptions;
 import dev.flinkmysql.join.lookup.LookupOptions.CacheType;
 import dev.flinkmysql.join.lookup.LookupSettings;
 import dev.flinkmysql.join.lookup.LookupTable;
 import java.time.Duration;
-import java.util.List;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.connector.source.LookupTableSource.LookupContext;
@@ -24,9 +21,6 @@ import org.apache.flink.table.connector.source.lookup.AsyncLookupFunctionProvide
 /** The batched lookup for another connector's table, whose options are those of stock JDBC. */
 @Internal
 public final class JdbcTableLookup {
-  /** The stock cache's options, and the two for retries. */
-  public static final List<ConfigOption<?>> OPTIONS = LookupOptions.ALL;
-
   /** What {@code table.exec.async-lookup.buffer-capacity} should be, so that batches can grow. */
   public static final int BUFFER_CAPACITY = BatchedLookup.CAPACITY;
 

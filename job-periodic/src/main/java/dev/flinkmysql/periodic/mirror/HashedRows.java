@@ -7,8 +7,6 @@ import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.periodic.tables.Endpoint;
-import dev.flinkmysql.periodic.tables.Endpoints;
-import dev.flinkmysql.periodic.tables.SourceTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
@@ -26,10 +24,6 @@ record HashedRows(Endpoint server, String from, List<Column> columns) {
 
   /** The number of rows and one hash over all of them. */
   record Checksum(long rows, String hash) {}
-
-  static HashedRows ofSource(SourceTable source, Endpoints endpoints) {
-    return new HashedRows(source.endpoint(endpoints), source.from(), source.columns());
-  }
 
   Checksum checksum(TableKey key, KeyRange range) {
     return server.call(c -> checksum(c, RowHash.ofDistinctRows(columns), key.within(range)));

@@ -38,7 +38,7 @@ final class Reconciler {
     table = chunk.tables().source();
     sourceRows = new SourceRows(chunk.tables(), endpoints);
     targetRows = new TargetRows(chunk.tables(), endpoints.target());
-    source = HashedRows.ofSource(table, endpoints);
+    source = new HashedRows(table.endpoint(endpoints), table.from(), table.columns());
     target = targetRows.hashed();
   }
 

@@ -88,15 +88,12 @@ public record Ownership(
     causes.throwIfAny();
   }
 
-  /**
-   * Refuses an account that could not read and write the table, or create it if it is missing.
-   * Returns whether the table exists.
-   */
-  static boolean requirePrivileges(Connection connection, TableName name) throws SQLException {
+  /** Refuses an account that could not read and write the table, or create it if it is missing. */
+  static void requirePrivileges(Connection connection, TableName name) throws SQLException {
     Optional<Table> table = Table.find(connection, name);
     if (table.isPresent()) {
       Privilege.require(connection, table.get(), Privilege.values());
-      return true;
+      return;
     }
     Set<String> missing = new LinkedHashSet<>();
     for (String probe : PROBES) {
@@ -109,7 +106,6 @@ public record Ownership(
       missing.add("CREATE");
       throw Privilege.lacking(connection, String.join(", ", missing), name.sql());
     }
-    return false;
   }
 
   /** The definition is what follows the name in CREATE TABLE. */

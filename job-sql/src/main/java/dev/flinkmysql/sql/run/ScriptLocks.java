@@ -97,10 +97,6 @@ final class ScriptLocks implements AutoCloseable {
 
   @Override
   public void close() {
-    release();
-  }
-
-  void release() {
     timer.shutdownNow();
     byServer.values().forEach(TargetLocks::close);
   }

@@ -156,7 +156,7 @@ public final class ScriptRunner implements AutoCloseable {
             execution.run(step, "");
           }
         }
-        locks.release();
+        locks.close();
         if (!stream.isEmpty()) {
           embeddedFlink.close();
           stream.start(journal, fresh);
