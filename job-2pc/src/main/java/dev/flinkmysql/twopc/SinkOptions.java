@@ -1,5 +1,8 @@
 package dev.flinkmysql.twopc;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+import static dev.flinkmysql.common.config.OptionKinds.text;
+
 import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.json.EpochUnit;
@@ -89,10 +92,7 @@ record SinkOptions(
               "If true, rows wait for their checkpoint in the table sink_staging. If false, they wait in an XA transaction, provided that XA is safe for the table.");
 
   static final ConfigOption<Boolean> OVERWRITE =
-      ConfigOptions.key("replay.overwrite")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription("Lets replay replace a row that may be newer than the dead letter.");
+      flag("replay.overwrite", "Lets replay replace a row that may be newer than the dead letter.");
 
   static final List<ConfigOption<?>> ALL =
       Stream.<List<ConfigOption<?>>>of(
@@ -173,9 +173,5 @@ record SinkOptions(
         .map(String::strip)
         .filter(name -> !name.isEmpty())
         .toList();
-  }
-
-  private static ConfigOption<String> text(String key, String description) {
-    return ConfigOptions.key(key).stringType().noDefaultValue().withDescription(description);
   }
 }

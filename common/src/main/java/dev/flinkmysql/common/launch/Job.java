@@ -1,5 +1,7 @@
 package dev.flinkmysql.common.launch;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.config.Options;
 import java.util.List;
@@ -32,11 +34,9 @@ public record Job(
     @Nullable Consumer<Options> forget) {
 
   private static final ConfigOption<Boolean> FORGET =
-      ConfigOptions.key("forget")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Forgets how far earlier runs got, and exits without running the job. Their rows stay.");
+      flag(
+          "forget",
+          "Forgets how far earlier runs got, and exits without running the job. Their rows stay.");
 
   /** Tells a sink, through Flink's configuration, that its errors may suggest {@code --forget}. */
   private static final ConfigOption<Boolean> OFFERS_FORGET =

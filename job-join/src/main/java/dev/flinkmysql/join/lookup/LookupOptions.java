@@ -1,5 +1,7 @@
 package dev.flinkmysql.join.lookup;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+
 import java.time.Duration;
 import java.util.List;
 import org.apache.flink.configuration.ConfigOption;
@@ -44,10 +46,9 @@ public final class LookupOptions {
           .withDescription("The largest number of rows that each subtask caches.");
 
   public static final ConfigOption<Boolean> CACHE_MISSING_KEY =
-      ConfigOptions.key("lookup.partial-cache.cache-missing-key")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription("Whether the cache also remembers that a key has no row.");
+      flag(
+          "lookup.partial-cache.cache-missing-key",
+          "Whether the cache also remembers that a key has no row.");
 
   public static final ConfigOption<Duration> RETRY_MISS_FOR =
       ConfigOptions.key("lookup.retry-miss-for")

@@ -1,5 +1,7 @@
 package dev.flinkmysql.join.writer;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+
 import dev.flinkmysql.common.BadRecord;
 import dev.flinkmysql.common.Fatal;
 import dev.flinkmysql.common.Refusal;
@@ -32,7 +34,6 @@ import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.ConfigOptions;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,11 +53,9 @@ public record WideTable(
     implements Serializable {
 
   public static final ConfigOption<Boolean> ALLOW_DELETES =
-      ConfigOptions.key("target.allow-deletes")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Continue if the row that the job wrote last is gone. The job then does not notice a restored backup.");
+      flag(
+          "target.allow-deletes",
+          "Continue if the row that the job wrote last is gone. The job then does not notice a restored backup.");
 
   /** Creates both tables if they are missing, and refuses those that the job cannot write. */
   public static WideTable prepare(

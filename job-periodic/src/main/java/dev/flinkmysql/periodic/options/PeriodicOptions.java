@@ -1,5 +1,6 @@
 package dev.flinkmysql.periodic.options;
 
+import static dev.flinkmysql.common.config.OptionKinds.text;
 import static org.apache.flink.configuration.ConfigOptions.key;
 
 import dev.flinkmysql.common.Refusal;
@@ -24,58 +25,41 @@ import org.apache.flink.configuration.ConfigOption;
 @Internal
 public final class PeriodicOptions {
   public static final ConfigOption<String> ANALYSIS =
-      key("analysis")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "With the value user-stats, the job analyses the table user into user_stats. Without this option, it mirrors.");
+      text(
+          "analysis",
+          "With the value user-stats, the job analyses the table user into user_stats. Without this option, it mirrors.");
 
   public static final ConfigOption<String> SOURCE_TABLE =
-      key("source.table")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The table or view to read. The mirror takes several, separated by commas, and there * in a table's name stands for any characters.");
+      text(
+          "source.table",
+          "The table or view to read. The mirror takes several, separated by commas, and there * in a table's name stands for any characters.");
 
   public static final ConfigOption<String> SOURCE_EXCLUDE =
-      key("source.exclude")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The tables (TABLE) and columns (TABLE.COLUMN) that the mirror leaves out, separated by commas. A name may contain *.");
+      text(
+          "source.exclude",
+          "The tables (TABLE) and columns (TABLE.COLUMN) that the mirror leaves out, separated by commas. A name may contain *.");
 
   public static final ConfigOption<String> SOURCE_WHERE =
-      key("source.where.*")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "An SQL condition for the table whose name replaces the *. Only the rows that meet it are mirrored.");
+      text(
+          "source.where.*",
+          "An SQL condition for the table whose name replaces the *. Only the rows that meet it are mirrored.");
 
   public static final ConfigOption<String> TARGET_TABLE =
-      key("target.table")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The target table, if there is only one source table. By default, the mirror uses the source's name, and an analysis uses the name in its code.");
+      text(
+          "target.table",
+          "The target table, if there is only one source table. By default, the mirror uses the source's name, and an analysis uses the name in its code.");
 
   static final ConfigOption<String> TARGET_URL =
-      key("target.url")
-          .stringType()
-          .noDefaultValue()
-          .withDescription("The target's server and database. The default is mysql.url.");
+      text("target.url", "The target's server and database. The default is mysql.url.");
 
   static final ConfigOption<String> TARGET_USERNAME =
-      key("target.username")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The account on the target's server. The default is the source's account.");
+      text(
+          "target.username",
+          "The account on the target's server. The default is the source's account.");
 
   static final ConfigOption<String> TARGET_PASSWORD =
-      key("target.password")
-          .stringType()
-          .noDefaultValue()
-          .withDescription("The password of that account. The default is the source's password.");
+      text(
+          "target.password", "The password of that account. The default is the source's password.");
 
   public static final ConfigOption<ForeignRows> FOREIGN_ROWS =
       key("target.foreign-rows")
@@ -92,11 +76,9 @@ public final class PeriodicOptions {
               "Where the rows of an encrypted source may be stored unencrypted: nowhere (refuse), only in a temporary table (temporary), or also in the target (allow).");
 
   static final ConfigOption<String> CURSOR_COLUMN =
-      key("cursor.column")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The indexed TIMESTAMP or DATETIME column by which the mirror finds recent changes. By default, it uses a column that has ON UPDATE CURRENT_TIMESTAMP.");
+      text(
+          "cursor.column",
+          "The indexed TIMESTAMP or DATETIME column by which the mirror finds recent changes. By default, it uses a column that has ON UPDATE CURRENT_TIMESTAMP.");
 
   static final ConfigOption<Duration> CURSOR_OVERLAP =
       key("cursor.overlap")

@@ -1,5 +1,8 @@
 package dev.flinkmysql.sql.run;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+import static dev.flinkmysql.common.config.OptionKinds.text;
+
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.kafka.KafkaOptions;
 import dev.flinkmysql.common.launch.LaunchOptions;
@@ -21,66 +24,47 @@ import org.apache.flink.configuration.ConfigOptions;
 @Internal
 public final class SqlOptions {
   public static final ConfigOption<String> FILE =
-      ConfigOptions.key("file")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The path of the script, which must be UTF-8 text. classpath:job.sql names a script inside the job's jar. Give either this or execute.");
+      text(
+          "file",
+          "The path of the script, which must be UTF-8 text. classpath:job.sql names a script inside the job's jar. Give either this or execute.");
 
   public static final ConfigOption<String> EXECUTE =
-      ConfigOptions.key("execute")
-          .stringType()
-          .noDefaultValue()
-          .withDescription("The text of a script, to run in place of a file.");
+      text("execute", "The text of a script, to run in place of a file.");
 
   public static final ConfigOption<String> VARIABLES =
-      ConfigOptions.key("var.*")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "Sets a variable of the script. For example, --var.day 2026-01-02 fills in ${day}.");
+      text(
+          "var.*",
+          "Sets a variable of the script. For example, --var.day 2026-01-02 fills in ${day}.");
 
   public static final ConfigOption<Boolean> ACCEPT_DUPLICATES =
-      ConfigOptions.key("accept-duplicates")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Lets a stream write to a sink that cannot write exactly once, although a restart then repeats rows.");
+      flag(
+          "accept-duplicates",
+          "Lets a stream write to a sink that cannot write exactly once, although a restart then repeats rows.");
 
   public static final ConfigOption<String> KAFKA_SERVERS =
-      ConfigOptions.key("kafka.bootstrap-servers")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The addresses of the Kafka brokers. A script reads them as ${kafka.bootstrap-servers}.");
+      text(
+          "kafka.bootstrap-servers",
+          "The addresses of the Kafka brokers. A script reads them as ${kafka.bootstrap-servers}.");
 
   static final ConfigOption<Boolean> FRESH =
-      ConfigOptions.key("fresh")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Forgets how far earlier runs got, and starts over. Their rows stay in the targets, so a stream is refused if that would make its target wrong.");
+      flag(
+          "fresh",
+          "Forgets how far earlier runs got, and starts over. Their rows stay in the targets, so a stream is refused if that would make its target wrong.");
 
   static final ConfigOption<Boolean> REBUILD =
-      ConfigOptions.key("rebuild")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Computes streams again from the start of their input, and makes their targets equal to the new result. Rows that the result lacks are deleted.");
+      flag(
+          "rebuild",
+          "Computes streams again from the start of their input, and makes their targets equal to the new result. Rows that the result lacks are deleted.");
 
   static final ConfigOption<Boolean> ACCEPT_EDIT =
-      ConfigOptions.key("accept-edit")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Lets an edited stream go on with the totals, windows and joins that its old query has computed. Pass it once.");
+      flag(
+          "accept-edit",
+          "Lets an edited stream go on with the totals, windows and joins that its old query has computed. Pass it once.");
 
   static final ConfigOption<String> SKIP_FAILING =
-      ConfigOptions.key("skip-failing")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The id of a failure that has stopped a stream. Each row that fails in that way becomes a dead letter. Commas separate several.");
+      text(
+          "skip-failing",
+          "The id of a failure that has stopped a stream. Each row that fails in that way becomes a dead letter. Commas separate several.");
 
   static final ConfigOption<Duration> INTERVAL =
       ConfigOptions.key(Rounds.INTERVAL.key())
