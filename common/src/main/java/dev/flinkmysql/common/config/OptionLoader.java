@@ -14,14 +14,8 @@ import org.apache.flink.configuration.ConfigOption;
 
 /** Layers the sources of options: default, then YAML file, then environment, then arguments. */
 @Internal
-public final class OptionLoader {
+public record OptionLoader(List<ConfigOption<?>> known) {
   private static final String CONFIG = "config";
-
-  private final List<ConfigOption<?>> known;
-
-  public OptionLoader(List<ConfigOption<?>> known) {
-    this.known = known;
-  }
 
   public Options load(List<String> args, Map<String, String> environment) {
     Map<String, String> flink = new LinkedHashMap<>();

@@ -24,7 +24,7 @@ import org.apache.flink.table.data.RowData;
  * which a topic continues. So the table's rows must meet an endless source first in a union.
  */
 @Internal
-public final class HistoryUnions {
+public record HistoryUnions(Plan plan, StreamGraph graph) {
   /** The name of a history's source, up to its table. */
   public static final String SOURCE = "History of ";
 
@@ -37,14 +37,6 @@ public final class HistoryUnions {
   /** These wait neither for a watermark nor for the end of their input. A history has neither. */
   private static final String BEFORE_THE_UNION =
       "TableSourceScan|(Watermark|MiniBatch)Assigner|(Async)?(Calc|Correlate)|(Lookup)?Join|Expand|\\w*GroupAggregate";
-
-  private final Plan plan;
-  private final StreamGraph graph;
-
-  private HistoryUnions(Plan plan, StreamGraph graph) {
-    this.plan = plan;
-    this.graph = graph;
-  }
 
   static void require(Plan plan, StreamGraph graph, List<Transformation<?>> sinks) {
     sinks.stream().flatMap(HistoryUnions::upTo).forEach(new HistoryUnions(plan, graph)::check);

@@ -19,23 +19,14 @@ import org.apache.flink.table.data.RowData;
  * <p>The planner assumes that a join's new result replaces the old one. But the new row may have no
  * result, because it fails the condition. And an outer join counts it as one more match. The plan
  * stays as it is, and with it every operator's id and state.
+ *
+ * @param rememberRows adds {@link OldRows} to a source
  */
-final class UpdateBefore {
+record UpdateBefore(Plan plan, Consumer<Operator> rememberRows) {
   private static final String FLAG = "generateUpdateBefore";
 
   private static final Pattern PLAIN_JOIN =
       Pattern.compile("\\[InnerJoin], where=\\[(\\(+[\\w$]+ = [\\w$]+\\)+( AND )?)+]");
-
-  private final Plan plan;
-  private final Consumer<Operator> rememberRows;
-
-  /**
-   * @param rememberRows adds {@link OldRows} to a source
-   */
-  UpdateBefore(Plan plan, Consumer<Operator> rememberRows) {
-    this.plan = plan;
-    this.rememberRows = rememberRows;
-  }
 
   /** The planner's assumption holds only for an inner join on equal columns. */
   static boolean isNeededBy(Operator operator) {

@@ -22,22 +22,11 @@ import org.apache.flink.table.api.TableResult;
 import org.apache.flink.types.Row;
 
 /** The second pass through a script, or one round of it. Each step is awaited. */
-final class Execution {
-  private final Environments environments;
-  private final SingleJobs singleJobs;
-  private final BiFunction<Statement, Throwable, String> explain;
-  private final PrintStream out;
-
-  Execution(
-      Environments environments,
-      SingleJobs singleJobs,
-      BiFunction<Statement, Throwable, String> explain,
-      PrintStream out) {
-    this.environments = environments;
-    this.singleJobs = singleJobs;
-    this.explain = explain;
-    this.out = out;
-  }
+record Execution(
+    Environments environments,
+    SingleJobs singleJobs,
+    BiFunction<Statement, Throwable, String> explain,
+    PrintStream out) {
 
   /**
    * Runs any step but a streaming INSERT.

@@ -20,22 +20,14 @@ import org.apache.flink.util.ExceptionUtils;
  * Plans a query or INSERT without running it, and decides on its mode and what it does after a
  * failure.
  */
-final class ModeChooser {
+record ModeChooser(Environments environments, boolean acceptDuplicates) {
   /** With these functions, a second attempt could give its rows other keys. */
   private static final Pattern RANDOM = Pattern.compile("\\b(UUID|RAND|RAND_INTEGER)\\(");
-
-  private final Environments environments;
-  private final boolean acceptDuplicates;
 
   private record Planned(Plan plan, Usage usage) {
     boolean random() {
       return RANDOM.matcher(plan.text()).find();
     }
-  }
-
-  ModeChooser(Environments environments, boolean acceptDuplicates) {
-    this.environments = environments;
-    this.acceptDuplicates = acceptDuplicates;
   }
 
   /** Batch mode where all sources are bounded, unless the user has set a mode. */

@@ -16,8 +16,12 @@ import java.util.regex.Pattern;
 import org.apache.flink.types.Row;
 import org.jspecify.annotations.Nullable;
 
-/** Prints rows as an aligned table. Unlike Flink's own print, it cuts no value short. */
-final class ResultTable {
+/**
+ * Prints rows as an aligned table. Unlike Flink's own print, it cuts no value short.
+ *
+ * @param changelog whether the table gets a first column with +I, -U, +U or -D
+ */
+record ResultTable(PrintStream out, ZoneId zone, boolean changelog) {
   /** The rows that are held back to size the columns. A longer value after them widens its own. */
   private static final int SAMPLE_CHARS = 1 << 20;
 
@@ -25,17 +29,6 @@ final class ResultTable {
       Pattern.compile(
           "[\\p{IsHan}\\p{IsHangul}\\u3000-\\u30FF\\uFF01-\\uFF60\\uFFE0-\\uFFE6\\x{1F300}-\\x{1FAFF}]");
   private static final Pattern INVISIBLE = Pattern.compile("[\\p{Mn}\\p{Cf}]");
-
-  private final PrintStream out;
-  private final ZoneId zone;
-  private final boolean changelog;
-
-  /** A changelog gets a first column with +I, -U, +U or -D. */
-  ResultTable(PrintStream out, ZoneId zone, boolean changelog) {
-    this.out = out;
-    this.zone = zone;
-    this.changelog = changelog;
-  }
 
   /** The rows of a stream cannot wait: its columns are sized by the first alone. */
   void print(List<String> columns, Iterator<Row> rows, boolean endless) {
