@@ -148,7 +148,7 @@ record SinkOptions(
     if (written.isEmpty()) {
       // A field names its column, so it also fills an invisible one.
       Table definition = mysql.check(connection -> Table.require(connection, table));
-      written = definition.writableColumns().stream().map(Column::name).toList();
+      written = Column.names(definition.writableColumns());
     }
     return Target.require(mysql, table.sql(), written);
   }

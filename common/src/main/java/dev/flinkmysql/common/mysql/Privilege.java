@@ -30,10 +30,10 @@ public enum Privilege {
       throws SQLException {
     List<String> missing = new ArrayList<>();
     for (Privilege privilege : needed) {
-      String probe = privilege.probe.formatted(table.name().sql(), table.columns().get(0).sql());
       try {
-        Sql.execute(connection, "SET @probe = ?", probe);
-        Sql.execute(connection, "PREPARE probe FROM @probe");
+        prepare(
+            connection,
+            privilege.probe.formatted(table.name().sql(), table.columns().get(0).sql()));
       } catch (SQLException e) {
         if (!isDenied(e)) {
           throw e;
@@ -93,6 +93,12 @@ public enum Privilege {
                 on,
                 Sql.quote(account.substring(0, at)),
                 Sql.quote(account.substring(at + 1))));
+  }
+
+  /** Lets MySQL check a statement's syntax, names and privileges without running it. */
+  public static void prepare(Connection connection, String statement) throws SQLException {
+    Sql.execute(connection, "SET @probe = ?", statement);
+    Sql.execute(connection, "PREPARE probe FROM @probe");
   }
 
   public static boolean isDenied(SQLException e) {

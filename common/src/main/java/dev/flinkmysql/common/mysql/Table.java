@@ -45,7 +45,7 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
 
   public static Optional<Table> find(Connection connection, TableName name) throws SQLException {
     return read(connection, " AND table_name = ?", name.database(), name.name()).stream()
-        .map(table -> new Table(name, table.engine(), table.columns(), table.indexes()))
+        .map(table -> table.named(name))
         .findFirst();
   }
 
@@ -62,6 +62,11 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
             + " WHERE table_schema = ? AND table_type = 'BASE TABLE' ORDER BY table_name",
         row -> new TableName(database, row.getString(1)),
         database);
+  }
+
+  /** The same table, under another spelling of its name. */
+  public Table named(TableName spelling) {
+    return new Table(spelling, engine, columns, indexes);
   }
 
   /** Column names are matched in any letter case, as MySQL matches them. */

@@ -1,5 +1,6 @@
 package dev.flinkmysql.join.lookup;
 
+import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.Table;
 import dev.flinkmysql.common.mysql.TableName;
@@ -42,7 +43,6 @@ public record LookupTable(MySql mysql, Table definition, LookupSettings settings
 
   /** A join on these columns, which should have an index. By default it reads all columns. */
   public LookupJoin by(String... keyColumns) {
-    List<String> all = definition.columns().stream().map(column -> column.name()).toList();
-    return new LookupJoin(this, List.of(keyColumns), all);
+    return new LookupJoin(this, List.of(keyColumns), Column.names(definition.columns()));
   }
 }

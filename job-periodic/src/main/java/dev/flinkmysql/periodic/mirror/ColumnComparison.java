@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Table;
-import dev.flinkmysql.common.mysql.TableKey;
 import dev.flinkmysql.common.mysql.TableName;
 import dev.flinkmysql.periodic.tables.ColumnFit;
 import dev.flinkmysql.periodic.tables.Endpoints;
@@ -75,7 +74,9 @@ record ColumnComparison(SourceTable source, TableName targetName, @Nullable Tabl
         shared().stream()
             .map(
                 column ->
-                    (inKey(column) ? sortedAsInSource(column) : comparable(column, column.sql()))
+                    (source.inKey(column)
+                            ? sortedAsInSource(column)
+                            : comparable(column, column.sql()))
                         + " AS "
                         + column.sql())
             .collect(joining(", "));
@@ -94,7 +95,7 @@ record ColumnComparison(SourceTable source, TableName targetName, @Nullable Tabl
   /** Holds for the target's rows that lie in no range of keys. */
   String keyIsNull() {
     return shared().stream()
-        .filter(column -> inKey(column) && other(column).orElseThrow().nullable())
+        .filter(column -> source.inKey(column) && other(column).orElseThrow().nullable())
         .map(column -> column.sql() + " IS NULL OR ")
         .collect(joining("", "", "FALSE"));
   }
@@ -113,7 +114,7 @@ record ColumnComparison(SourceTable source, TableName targetName, @Nullable Tabl
   /** The value in a type that holds those of both sides. */
   private String comparable(Column column, String value) {
     Column other = other(column).orElse(column);
-    if (inKey(column) || ColumnFit.holds(other, column)) {
+    if (source.inKey(column) || ColumnFit.holds(other, column)) {
       return value;
     }
     if (column.charset() != null && other.charset() != null) {
@@ -137,11 +138,6 @@ record ColumnComparison(SourceTable source, TableName targetName, @Nullable Tabl
         ? column.sql()
         : "CONVERT(%s USING %s) COLLATE %s"
             .formatted(column.sql(), column.charset(), column.collation());
-  }
-
-  private boolean inKey(Column column) {
-    TableKey key = source.key();
-    return key != null && key.columns().contains(column);
   }
 
   private Optional<Column> other(Column column) {

@@ -225,7 +225,7 @@ final class MirrorCheck {
         return List.of();
       }
       return recorded == null || recorded.isEmpty()
-          ? state.table().columns().stream().map(Column::name).toList()
+          ? Column.names(state.table().columns())
           : SourceTable.namesIn(recorded);
     }
   }

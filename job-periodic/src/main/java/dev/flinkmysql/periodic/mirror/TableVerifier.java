@@ -9,7 +9,6 @@ import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.RowHash;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableKey;
-import dev.flinkmysql.periodic.tables.Definitions;
 import dev.flinkmysql.periodic.tables.Endpoint;
 import dev.flinkmysql.periodic.tables.Endpoints;
 import dev.flinkmysql.periodic.tables.Layout;
@@ -86,11 +85,11 @@ final class TableVerifier {
   }
 
   void requireSelect(Connection connection) throws SQLException {
-    List<String> shared = columns.shared().stream().map(Column::name).toList();
+    List<String> shared = Column.names(columns.shared());
     String target = columns.targetName().sql();
     try {
       if (!shared.isEmpty()) {
-        Definitions.prepare(connection, "SELECT " + Sql.quote(shared) + " FROM " + target);
+        Privilege.prepare(connection, "SELECT " + Sql.quote(shared) + " FROM " + target);
       }
     } catch (SQLException e) {
       if (Privilege.isDenied(e)) {

@@ -42,7 +42,7 @@ public final class Definitions {
     for (TableName name : names) {
       Table table = all.get(name);
       if (table != null) {
-        found.put(name, named(name, table));
+        found.put(name, table.named(name));
       }
     }
     return found;
@@ -102,17 +102,11 @@ public final class Definitions {
     return table.engine().equals("VIEW");
   }
 
-  /** Lets MySQL check a statement's syntax, names and privileges without running it. */
-  public static void prepare(Connection connection, String statement) throws SQLException {
-    Sql.execute(connection, "SET @probe = ?", statement);
-    Sql.execute(connection, "PREPARE probe FROM @probe");
-  }
-
   /** MySQL's error, if it refuses to prepare the statement. */
   static Optional<SQLException> rejection(Connection connection, String statement)
       throws SQLException {
     try {
-      prepare(connection, statement);
+      Privilege.prepare(connection, statement);
       return Optional.empty();
     } catch (SQLException e) {
       if (Endpoint.isOutage(e)) {
@@ -125,10 +119,6 @@ public final class Definitions {
   /** Whether the account lacks a privilege for the statement, which is not run. */
   public static boolean isDenied(Connection connection, String statement) throws SQLException {
     return rejection(connection, statement).filter(Privilege::isDenied).isPresent();
-  }
-
-  static Table named(TableName name, Table table) {
-    return new Table(name, table.engine(), table.columns(), table.indexes());
   }
 
   static String unquote(MatchResult quotedName) {

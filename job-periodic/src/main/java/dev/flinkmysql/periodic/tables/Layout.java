@@ -30,7 +30,7 @@ public record Layout(TableName table, Map<Integer, String> columns) implements S
    */
   public static Layout of(Connection connection, Table table) throws SQLException {
     Layout now = read(connection, table.name());
-    List<String> names = table.columns().stream().map(Column::name).toList();
+    List<String> names = Column.names(table.columns());
     if (now.columns.values().stream().filter(name -> !name.equals(HIDDEN)).toList().equals(names)) {
       return now;
     }

@@ -84,7 +84,7 @@ public final class Selection implements Serializable {
       } else if (table == null) {
         missing.add(name);
       } else {
-        selected.put(name, Definitions.named(name, table));
+        selected.put(name, table.named(name));
       }
     }
     return new Matches(
@@ -263,7 +263,7 @@ public final class Selection implements Serializable {
     String select = "SELECT 1 FROM " + table.sql() + " WHERE ";
     try {
       for (String form : List.of(inBrackets, text)) {
-        Definitions.prepare(connection, select + form);
+        Privilege.prepare(connection, select + form);
       }
       // PREPARE takes a question mark for a parameter, so only running the query rejects one.
       Sql.execute(connection, select + inBrackets + " LIMIT 0");

@@ -37,6 +37,10 @@ public record SourceTable(
     return whole.name();
   }
 
+  public boolean inKey(Column column) {
+    return key != null && key.columns().contains(column);
+  }
+
   /** The session in which to query {@link #from}. */
   public Endpoint endpoint(Endpoints endpoints) {
     return holdsUsersSql() ? endpoints.sourceInItsZone() : endpoints.source();

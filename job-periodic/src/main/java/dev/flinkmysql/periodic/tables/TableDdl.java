@@ -89,7 +89,7 @@ public record TableDdl(SourceTable table, List<String> lines) {
   /** The chosen indexes, other than the key, whose columns are all mirrored. */
   List<String> indexes(Predicate<Index> chosen) {
     TableKey key = table.key();
-    List<String> mirrored = table.columns().stream().map(Column::name).toList();
+    List<String> mirrored = Column.names(table.columns());
     return table.whole().indexes().stream()
         .filter(index -> (key == null || !key.index().equals(index)) && chosen.test(index))
         .filter(index -> mirrored.containsAll(index.columns()))

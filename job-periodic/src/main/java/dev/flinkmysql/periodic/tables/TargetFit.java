@@ -161,7 +161,7 @@ public final class TargetFit {
       }
       unmatched.remove(other);
       newNames.put(other.name(), column.name());
-    } else if (inKey(column) && !ColumnFit.sortsAlike(column, other)) {
+    } else if (source.inKey(column) && !ColumnFit.sortsAlike(column, other)) {
       problems.add("its key column " + TableDdl.bare(other) + " differs in type or collation");
     } else if (!ColumnFit.holds(other, column)) {
       problems.add("its column " + TableDdl.bare(other) + " could change or reject values");
@@ -245,11 +245,6 @@ public final class TargetFit {
 
   private static boolean isOn(Index index, List<Column> columns) {
     return columns.stream().anyMatch(column -> index.columns().contains(column.name()));
-  }
-
-  private boolean inKey(Column column) {
-    TableKey key = source.key();
-    return key != null && key.columns().contains(column);
   }
 
   private void addClause(String clause) {
