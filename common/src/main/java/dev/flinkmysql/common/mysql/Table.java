@@ -190,6 +190,19 @@ public record Table(TableName name, String engine, List<Column> columns, List<In
         || !Sql.query(connection, rules, row -> true, names).isEmpty();
   }
 
+  /** Empty for an account that has privileges only on columns, or may not see a view's text. */
+  public Optional<String> showCreate(Connection connection) throws SQLException {
+    try {
+      String show = "SHOW CREATE TABLE " + name.sql();
+      return Optional.of(Sql.query(connection, show, row -> row.getString(2)).get(0));
+    } catch (SQLException e) {
+      if (!Privilege.isDenied(e)) {
+        throw e;
+      }
+      return Optional.empty();
+    }
+  }
+
   /** Refuses a table whose writes cannot be rolled back. */
   public void requireInnoDb() {
     if (!engine.equalsIgnoreCase("InnoDB")) {

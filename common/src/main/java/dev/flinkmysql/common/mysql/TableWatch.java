@@ -115,18 +115,10 @@ public final class TableWatch implements Serializable {
     return table.uniqueKeys().stream().map(Index::columns).collect(Collectors.toSet());
   }
 
-  /** Empty for an account that has privileges only on columns, or may not see a view's text. */
+  /** Empty for a view, and for an account that has privileges only on columns. */
   private String ddl(Connection connection) throws SQLException {
-    try {
-      String show = "SHOW CREATE TABLE " + checked.name().sql();
-      String ddl = Sql.query(connection, show, row -> row.getString(2)).get(0);
-      // A view's text stays the same when the tables under it change.
-      return ddl.startsWith("CREATE TABLE") ? NEXT_NUMBER.matcher(ddl).replaceFirst("") : "";
-    } catch (SQLException e) {
-      if (!Privilege.isDenied(e)) {
-        throw e;
-      }
-      return "";
-    }
+    String ddl = checked.showCreate(connection).orElse("");
+    // A view's text stays the same when the tables under it change.
+    return ddl.startsWith("CREATE TABLE") ? NEXT_NUMBER.matcher(ddl).replaceFirst("") : "";
   }
 }

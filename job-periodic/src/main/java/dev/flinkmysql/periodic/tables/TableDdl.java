@@ -4,17 +4,16 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.mysql.Column;
 import dev.flinkmysql.common.mysql.Index;
-import dev.flinkmysql.common.mysql.Privilege;
 import dev.flinkmysql.common.mysql.Sql;
 import dev.flinkmysql.common.mysql.TableKey;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -29,19 +28,10 @@ import org.apache.flink.annotation.Internal;
 public record TableDdl(SourceTable table, List<String> lines) {
 
   public static TableDdl read(Connection connection, SourceTable table) throws SQLException {
-    try {
-      if (!Definitions.isView(table.whole())) {
-        String show = "SHOW CREATE TABLE " + table.name().sql();
-        String[] lines = Sql.query(connection, show, row -> row.getString(2)).get(0).split("\n");
-        return new TableDdl(
-            table, Arrays.stream(lines).map(line -> line.strip().replaceFirst(",$", "")).toList());
-      }
-    } catch (SQLException e) {
-      if (!Privilege.isDenied(e)) {
-        throw e;
-      }
-    }
-    return new TableDdl(table, List.of());
+    Optional<String> ddl =
+        Definitions.isView(table.whole()) ? Optional.empty() : table.whole().showCreate(connection);
+    Stream<String> lines = ddl.stream().flatMap(text -> Stream.of(text.split("\n")));
+    return new TableDdl(table, lines.map(line -> line.strip().replaceFirst(",$", "")).toList());
   }
 
   /** What follows the name in CREATE TABLE. */
