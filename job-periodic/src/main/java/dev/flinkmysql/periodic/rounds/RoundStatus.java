@@ -4,10 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import dev.flinkmysql.common.Progress;
 import dev.flinkmysql.common.mysql.TableName;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
@@ -17,11 +17,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class RoundStatus {
   private volatile long freshAsOf = System.currentTimeMillis();
-  private volatile Map<TableName, String> waiting = Map.of();
+  private final Map<TableName, String> waiting = new ConcurrentHashMap<>();
 
   void register(MetricGroup metrics) {
     metrics.gauge("lagMillis", () -> System.currentTimeMillis() - freshAsOf);
-    metrics.gauge("waitingTables", () -> waiting.size());
+    metrics.gauge("waitingTables", waiting::size);
   }
 
   void lag(long millis) {
@@ -30,18 +30,17 @@ final class RoundStatus {
 
   /** Prints each reason once. */
   void waits(RoundWork.Waiting table) {
-    if (table.reason().equals(waiting.get(table.target()))) {
-      return;
+    if (!table.reason().equals(waiting.put(table.target(), table.reason()))) {
+      (table.target() + " waits, and other tables go on. " + table.reason())
+          .lines()
+          .forEach(Progress::say);
     }
-    (table.target() + " waits, and other tables go on. " + table.reason())
-        .lines()
-        .forEach(Progress::say);
-    Map<TableName, String> more = new LinkedHashMap<>(waiting);
-    more.put(table.target(), table.reason());
-    waiting = more;
   }
 
-  /** Prints the round's line. {@code writes} is null if the sink does not report what it wrote. */
+  /**
+   * Prints the round's line, and forgets the tables that no longer wait. {@code writes} is null if
+   * the sink does not report what it wrote.
+   */
   void roundEnded(
       long round,
       RoundWork.Reads reads,
@@ -52,9 +51,7 @@ final class RoundStatus {
     if (left.isEmpty()) {
       lag(nanos / 1_000_000);
     }
-    Map<TableName, String> still = new LinkedHashMap<>();
-    left.forEach(table -> still.put(table.target(), table.reason()));
-    waiting = still;
+    waiting.keySet().retainAll(left.stream().map(RoundWork.Waiting::target).toList());
     Progress.say(
         String.format(
             Locale.ROOT,
