@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.TimeZone;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -99,6 +100,25 @@ class StreamStartIT {
     state = OneTopic.from(job.stopWithSavepoint());
     src.start(script.replace("UTC", "America/Chicago"), state, REBUILD);
     assertThat(db.table("totals")).eventuallyHasRows(row("1969-12-31", 60));
+  }
+
+  @Test
+  @Tag(Tags.FAULTS)
+  void aScriptWithoutAZoneIsInUtcOnEveryMachine() {
+    String state = firstRun(TOTALS);
+    TimeZone usual = TimeZone.getDefault();
+    TimeZone.setDefault(TimeZone.getTimeZone("Asia/Shanghai"));
+    try {
+      RunningJob job = src.start(TOTALS, state).job();
+      src.commit(job, "{'k': 'a', 'v': 4}");
+      assertThat(db.table("totals")).hasRows(row("a", 7));
+
+      String local = "SET 'table.local-time-zone' = 'Asia/Shanghai';" + TOTALS;
+      assertThat(refusal(local, OneTopic.from(job.stopWithSavepoint())))
+          .contains("does not fit its result");
+    } finally {
+      TimeZone.setDefault(usual);
+    }
   }
 
   @Test

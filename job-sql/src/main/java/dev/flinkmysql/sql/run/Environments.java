@@ -1,8 +1,10 @@
 package dev.flinkmysql.sql.run;
 
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_UID_GENERATION;
+import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZONE;
 import static org.apache.flink.table.api.config.TableConfigOptions.TABLE_DML_SYNC;
 
+import dev.flinkmysql.common.launch.FlinkDefaults;
 import dev.flinkmysql.sql.dialect.ExactFunctions;
 import dev.flinkmysql.sql.dialect.ServerFailures;
 import dev.flinkmysql.sql.script.Statement;
@@ -122,7 +124,7 @@ final class Environments {
     return new StatementPlanner(statement, tables, usage);
   }
 
-  /** What the script, the command line or the cluster asks for, in that order. */
+  /** What the script, the command line or the cluster asks for, in that order, and then UTC. */
   ReadableConfig requested(Map<String, String> settings) {
     return flink(settings).getConfiguration();
   }
@@ -130,7 +132,10 @@ final class Environments {
   private StreamExecutionEnvironment flink(Map<String, String> settings) {
     Configuration config = new Configuration(base);
     config.addAll(Configuration.fromMap(settings));
-    return StreamExecutionEnvironment.getExecutionEnvironment(config);
+    StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment(config);
+    // Flink's default is the JVM's zone, with which a result would depend on the machine.
+    FlinkDefaults.apply(env, new Configuration().set(LOCAL_TIME_ZONE, "UTC"));
+    return env;
   }
 
   private static Configuration tableSettings(ReadableConfig all) {

@@ -5,7 +5,6 @@ import static org.apache.flink.connector.jdbc.core.table.JdbcConnectorOptions.UR
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY;
 import static org.apache.flink.table.api.config.ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_KEY_ORDERED;
 import static org.apache.flink.table.api.config.OptimizerConfigOptions.TABLE_OPTIMIZER_NONDETERMINISTIC_UPDATE_STRATEGY;
-import static org.apache.flink.table.api.config.TableConfigOptions.LOCAL_TIME_ZONE;
 
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.TableName;
@@ -66,13 +65,9 @@ public final class Connectors
     this.jdbc = new JdbcTables(configured, definitions);
   }
 
-  /**
-   * Has Flink ask this class for every connector, adds the catalog {@code mysql}, and makes UTC the
-   * default zone.
-   */
+  /** Has Flink ask this class for every connector, and adds the catalog {@code mysql}. */
   public void install(TableEnvironment tables) {
     TableConfig config = tables.getConfig();
-    config.set(LOCAL_TIME_ZONE, config.getOptional(LOCAL_TIME_ZONE).orElse("UTC"));
     config.set(
         TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY,
         config
