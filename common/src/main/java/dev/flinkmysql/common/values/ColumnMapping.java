@@ -140,9 +140,10 @@ public record ColumnMapping(ColumnReader reader, LogicalType type, ZoneId zone)
         return text;
       }
     }
-    if (!(value instanceof Temporal time)) {
+    if (!Times.isTime(value)) {
       return value;
     }
+    Temporal time = (Temporal) value;
     try {
       if (kind.equals("timestamp")) {
         return FlinkValues.instant(time, zone);

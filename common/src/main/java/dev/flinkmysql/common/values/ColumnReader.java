@@ -119,12 +119,6 @@ public record ColumnReader(TableName table, boolean ofView, Column column) imple
     }
   }
 
-  /** The most bytes that a value can take. */
-  public long width() {
-    boolean unlimited = column.dataType().matches("json|geom.*|multi.*|linestring|polygon");
-    return unlimited ? Integer.MAX_VALUE : Math.max(32, column.length());
-  }
-
   String name(String alias) {
     return alias.isEmpty() ? column.sql() : alias + "." + column.sql();
   }

@@ -12,8 +12,6 @@ import dev.flinkmysql.common.json.JsonValue.Kind;
 import dev.flinkmysql.common.mysql.Column;
 import java.io.IOException;
 import java.math.BigDecimal;
-import java.time.Instant;
-import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.Temporal;
 import java.util.HexFormat;
@@ -205,9 +203,7 @@ public final class ColumnValues {
   }
 
   static Temporal time(Object value) throws BadRecord {
-    return value instanceof LocalDateTime || value instanceof Instant
-        ? (Temporal) value
-        : Times.parse(text(value));
+    return Times.isTime(value) ? (Temporal) value : Times.parse(text(value));
   }
 
   private static double floating(Column column, Object value) throws BadRecord {

@@ -56,7 +56,7 @@ public final class FittedValues {
       case "time" ->
           value instanceof Duration time
               ? Times.text(time, column.scale())
-              : value instanceof Temporal ? text(value) : value;
+              : Times.isTime(value) ? text(value) : value;
       case "json" -> value instanceof byte[] ? value : text(value);
       // MySQL has a spelling of its own for a DOUBLE.
       default -> value instanceof byte[] || value instanceof Double ? value : text(value);
@@ -84,7 +84,7 @@ public final class FittedValues {
     if (value instanceof BigDecimal number) {
       return Numbers.whole(number.setScale(0, RoundingMode.HALF_UP).toBigInteger());
     }
-    return value instanceof Temporal ? text(value) : value;
+    return Times.isTime(value) ? text(value) : value;
   }
 
   private static Object decimal(Object value, int scale) {
@@ -109,8 +109,8 @@ public final class FittedValues {
   /** A zero date, or a spelling such as 20260102, stays as it is, for MySQL to judge. */
   private static Object time(Column column, Object value) throws BadRecord {
     Temporal time;
-    if (value instanceof Temporal given) {
-      time = given;
+    if (Times.isTime(value)) {
+      time = (Temporal) value;
     } else if (value instanceof String text) {
       try {
         time = Times.parse(text);
@@ -133,8 +133,8 @@ public final class FittedValues {
   }
 
   private static String text(Object value) throws BadRecord {
-    if (value instanceof Temporal time) {
-      return Times.text(Times.wallClock(time, ZoneOffset.UTC), 6);
+    if (Times.isTime(value)) {
+      return Times.text(Times.wallClock((Temporal) value, ZoneOffset.UTC), 6);
     }
     if (value instanceof Duration time) {
       return Times.text(time, 6);

@@ -42,6 +42,14 @@ public final class Times {
 
   private Times() {}
 
+  /**
+   * Whether the value is a time. It is asked of every value, and on Java 17 a test for the
+   * interface Temporal is many times slower than one for a class.
+   */
+  static boolean isTime(Object value) {
+    return value instanceof LocalDateTime || value instanceof Instant;
+  }
+
   /** An Instant if the text has an offset, and otherwise a LocalDateTime. */
   public static Temporal parse(String text) throws BadRecord {
     try {

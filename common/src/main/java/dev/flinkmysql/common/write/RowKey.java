@@ -163,20 +163,24 @@ record RowKey(List<Column> columns, List<Integer> positions, boolean exact) {
 
   /** An object that equals that of another row if the values at these positions are the same. */
   static Object identity(List<Integer> positions, @Nullable Object[] row) {
-    List<Object> parts = new ArrayList<>(positions.size());
-    for (int position : positions) {
-      Object value = row[position];
-      if (value == null
-          || Literals.DEFAULT.equals(value)
-          || (value instanceof JsonValue field && field.kind() == JsonValue.Kind.NULL)) {
-        // A NULL equals no other, and neither does a number that MySQL has yet to choose.
-        return new Object();
-      } else if (value instanceof BigDecimal number) {
-        parts.add(number.stripTrailingZeros());
-      } else {
-        parts.add(value instanceof byte[] raw ? ByteBuffer.wrap(raw) : value);
-      }
+    if (positions.size() == 1) {
+      return identity(row[positions.get(0)]);
     }
-    return parts.size() == 1 ? parts.get(0) : parts;
+    List<Object> parts = new ArrayList<>(positions.size());
+    positions.forEach(position -> parts.add(identity(row[position])));
+    return parts;
+  }
+
+  private static Object identity(@Nullable Object value) {
+    if (value == null
+        || Literals.DEFAULT.equals(value)
+        || (value instanceof JsonValue field && field.kind() == JsonValue.Kind.NULL)) {
+      // A NULL equals no other, and neither does a number that MySQL has yet to choose.
+      return new Object();
+    }
+    if (value instanceof BigDecimal number) {
+      return number.stripTrailingZeros();
+    }
+    return value instanceof byte[] raw ? ByteBuffer.wrap(raw) : value;
   }
 }

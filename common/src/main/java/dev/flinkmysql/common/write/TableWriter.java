@@ -12,6 +12,7 @@ import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -218,7 +219,10 @@ public record TableWriter(
         onDuplicate != null && key.isEmpty()
             ? upsertKey(now, columns)
             : RowKey.of(columns, key, false);
-    List<Integer> keyPositions = rowKey == null ? List.of() : rowKey.positions();
+    BitSet keyPositions = new BitSet();
+    if (rowKey != null) {
+      rowKey.positions().forEach(keyPositions::set);
+    }
     Converted converted =
         new Converted(
             columns, new ArrayList<>(), new ArrayList<>(), new ArrayList<>(batch.letters()));
@@ -226,7 +230,7 @@ public record TableWriter(
       try {
         @Nullable Object[] values = new Object[columns.size()];
         for (int i = 0; i < values.length; i++) {
-          if (keyPositions.contains(i)) {
+          if (keyPositions.get(i)) {
             values[i] = rule.convertKey(columns.get(i), row.values()[i]);
           } else if (!row.delete()) {
             values[i] = rule.convert(columns.get(i), row.values()[i]);
