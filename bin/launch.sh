@@ -6,6 +6,17 @@ java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 # Flink's closure cleaner reads private fields of these packages.
 opens=(--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED)
 
+# Flink's call chains are deep, and with the JVM's defaults the JIT compiler takes a third of a
+# job's CPU time in its first minute. With these flags it inlines less, and leaves out of its costly
+# last tier the code that runs only at the start. No collection is needed while classes are loaded.
+tuning=(-XX:MaxInlineLevel=5 -XX:FreqInlineSize=100 -XX:InlineSmallCode=1000
+  -XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000
+  -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000 -XX:MetaspaceSize=128m)
+# The processor's AES instructions are used only in that last tier, so TLS must reach it early.
+tuning+=(-XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,com.sun.crypto.provider.*::*,0.01')
+# A job needs throughput more than short pauses. Most of the heap is left for state, which lives long.
+collector=(-XX:+UseParallelGC -XX:NewRatio=5)
+
 refuse() {
   printf '%s\n' "$@" >&2
   exit 2
@@ -21,19 +32,23 @@ use_utf8() {
 }
 
 # launch NAME CLASS_PATH MAIN_CLASS [ARGUMENT]...: becomes the job's JVM, so that signals reach it.
-# JAVA_OPTS reaches the JVM, and EXTRA_JARS is added to its class path.
+# The array jvm_flags and then JAVA_OPTS reach the JVM, and EXTRA_JARS is added to its class path.
 launch() {
   require_java
   use_utf8
 
+  local given="${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_OPTS:-}"
+  # The JVM refuses two collectors.
+  [[ $given =~ -XX:\+Use(Serial|Parallel|G1|Z|Shenandoah|Epsilon)GC ]] || tuning+=("${collector[@]}")
+
   # All temporary files go into one folder, which the class TempFolder deletes.
   local parent=${TMPDIR:-/tmp} temp
-  [[ ! "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_OPTS:-}" =~ .*-Djava\.io\.tmpdir=([^[:space:]]+) ]] ||
-    parent=${BASH_REMATCH[1]}
+  [[ ! $given =~ .*-Djava\.io\.tmpdir=([^[:space:]]+) ]] || parent=${BASH_REMATCH[1]}
   temp=$(mkdir -p "$parent" && mktemp -d "$parent/flink-mysql-run.XXXXXXXX") ||
     refuse "Cannot write temporary files to $parent. Name another folder in TMPDIR."
 
-  exec "$java" "${opens[@]}" -Dfile.encoding=UTF-8 -Dlog.file="log/$1.log" \
+  exec "$java" "${opens[@]}" "${tuning[@]}" ${jvm_flags[@]+"${jvm_flags[@]}"} \
+    -Dfile.encoding=UTF-8 -Dlog.file="log/$1.log" \
     -Dlog4j2.configurationFile="$launcher/log4j2.properties" ${JAVA_OPTS:-} \
     -Djava.io.tmpdir="$temp" -Dbin.run.tmpdir="$temp" \
     -cp "$2${EXTRA_JARS:+:$EXTRA_JARS}" "${@:3}"

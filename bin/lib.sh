@@ -3,3 +3,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/bin/launch.sh"
 source "$root/bin/jobs.sh"
+
+# Prints where the class archive of the selected job belongs. An archive fits only one Java, and
+# only the jars that it was made from, so its name depends on both.
+class_archive() {
+  local jar=${classpath%%:*} key
+  key=$({ LC_ALL=C TZ=UTC ls -lnL "$(command -v "$java")" && echo "$classpath"; } | cksum)
+  echo "${jar%.jar}-${key%% *}.jsa"
+}

@@ -4,6 +4,7 @@ import dev.flinkmysql.common.Refusal;
 import dev.flinkmysql.common.config.Options;
 import dev.flinkmysql.common.launch.Command;
 import dev.flinkmysql.common.launch.FlinkDefaults;
+import dev.flinkmysql.common.launch.RunProcess;
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.common.mysql.MySqlOptions;
 import dev.flinkmysql.sql.run.ScriptRunner;
@@ -48,6 +49,7 @@ public final class SqlJob {
     } else {
       COMMAND.run(args, options -> run(options, System.out));
     }
+    RunProcess.exitIfStartedWith(SqlJob.class);
   }
 
   /**

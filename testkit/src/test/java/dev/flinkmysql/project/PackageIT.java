@@ -62,7 +62,7 @@ class PackageIT {
     assertThat(top.resolve("licenses/job-2pc")).isDirectoryContaining("glob:**LICENSE*");
     try (Stream<Path> files = Files.walk(top)) {
       for (Path file : files.filter(Files::isRegularFile).toList()) {
-        if (!file.toString().matches(".*(\\.jar|/licenses/.*)")) {
+        if (!file.toString().matches(".*(\\.jar|\\.jsa|/licenses/.*)")) {
           assertThat(Files.readString(file))
               .as("%s", file)
               .doesNotContain(".m2", "/target/", "mvn ");
@@ -167,9 +167,34 @@ class PackageIT {
     }
   }
 
-  /** The property {@code package.java} names another JDK's folder to run on. */
+  @Test
+  void startsFromItsClassArchiveAndWithTheUsersCollector() {
+    script("bin/archive-classes").run().awaitSuccess();
+
+    for (String collector : List.of("", "-XX:+UseG1GC")) {
+      ChildProcess job =
+          run("sql")
+              .jvmFlags("-Xlog:class+load,gc:file=jvm.log", collector)
+              .args("--execute", "SELECT 6 * 7")
+              .run()
+              .awaitSuccess();
+
+      assertThat(job.stdout()).contains("42");
+      assertThat(job.stderr()).isEmpty();
+      assertThat(work.resolve("jvm.log"))
+          .content()
+          .contains(collector.isEmpty() ? "Using Parallel" : "Using G1")
+          .contains(".BatchPlanner source: shared objects file");
+    }
+  }
+
   private ChildProcess.Builder run(String job) {
-    return ChildProcess.command(top.resolve("bin/run").toString(), job)
+    return script("bin/run").args(job);
+  }
+
+  /** The property {@code package.java} names another JDK's folder to run on. */
+  private ChildProcess.Builder script(String path) {
+    return ChildProcess.command(top.resolve(path).toString())
         .env("JAVA_HOME", System.getProperty("package.java", System.getProperty("java.home")))
         .env("HOME", work.toString())
         .env("TMPDIR", work.resolve("tmp").toString())

@@ -65,6 +65,14 @@ public final class RunProcess {
     }
   }
 
+  /** Ends a run that is done. Flink's idle threads would keep the JVM for up to a second more. */
+  @SuppressWarnings("SystemExitOutsideMain")
+  public static void exitIfStartedWith(Class<?> main) {
+    if (temp != null && System.getProperty("sun.java.command", "").startsWith(main.getName())) {
+      System.exit(0);
+    }
+  }
+
   static void haltIfOutOfMemory(@Nullable Throwable failure) {
     for (Throwable cause = failure; cause != null && temp != null; cause = cause.getCause()) {
       if (cause instanceof OutOfMemoryError) {
