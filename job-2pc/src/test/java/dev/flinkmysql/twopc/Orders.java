@@ -4,9 +4,7 @@ import static dev.flinkmysql.testkit.Row.row;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.testkit.Database;
-import dev.flinkmysql.twopc.sink.SinkHistory;
 import java.math.BigDecimal;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -27,11 +25,8 @@ final class Orders {
 
   private Orders() {}
 
-  static void recreate(Database db) {
-    new SinkHistory(MySql.of(db.url(), db.username(), db.password()), db.name(), "orders")
-        .forget(false);
+  static void create(Database db) {
     db.execute(
-        "DROP TABLE IF EXISTS orders",
         """
         CREATE TABLE orders (
           id BIGINT NOT NULL, customer VARCHAR(20) NOT NULL, quantity INT NOT NULL,
@@ -68,12 +63,6 @@ final class Orders {
     for (int i = 0; i < values.length; i++) {
       insert.setObject(i + 1, values[i]);
     }
-  }
-
-  static String json(long n) {
-    return """
-        {"id":%s,"customer":"%s","quantity":%s,"amount":%s,"at":"%s","note":"%s"}"""
-        .formatted(values(n));
   }
 
   /** The sum of the ids' checksums would show a lost row that a duplicate hides in the count. */

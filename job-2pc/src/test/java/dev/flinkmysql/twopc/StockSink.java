@@ -19,9 +19,11 @@ final class StockSink {
 
   static <T> JdbcSink<T> of(
       Database db, String urlOptions, String insert, JdbcStatementBuilder<T> values) {
-    String url = db.url() + urlOptions;
-    String username = db.username();
-    String password = db.password();
+    return of(db.url() + urlOptions, db.username(), db.password(), insert, values);
+  }
+
+  static <T> JdbcSink<T> of(
+      String url, String username, String password, String insert, JdbcStatementBuilder<T> values) {
     return JdbcSink.<T>builder()
         .withQueryStatement(insert, values)
         .withExecutionOptions(

@@ -1,5 +1,8 @@
 package dev.flinkmysql.join;
 
+import static dev.flinkmysql.testkit.BenchSuite.Kind.DEFAULT;
+import static dev.flinkmysql.testkit.BenchSuite.Kind.NAMED;
+import static dev.flinkmysql.testkit.BenchSuite.Kind.NAMED_ONE_SIZE;
 import static dev.flinkmysql.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,10 +10,15 @@ import dev.flinkmysql.join.JoinOptions.Api;
 import dev.flinkmysql.join.LookupRun.Form;
 import dev.flinkmysql.join.LookupRun.Keys;
 import dev.flinkmysql.testkit.Await;
-import dev.flinkmysql.testkit.Benchmark;
+import dev.flinkmysql.testkit.BenchRun;
+import dev.flinkmysql.testkit.BenchSuite;
+import dev.flinkmysql.testkit.BenchTrial;
+import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Console;
+import dev.flinkmysql.testkit.Cost;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.Meter;
 import dev.flinkmysql.testkit.MySqlServer;
 import dev.flinkmysql.testkit.Row;
 import dev.flinkmysql.testkit.RunningJob;
@@ -23,10 +31,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.Callable;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import java.util.function.Function;
+import java.util.stream.LongStream;
 
-/** {@code bin/bench join [CLICKS]}: the job beside the same query on the stock connectors. */
+/** {@code bin/bench join}: the job and its lookup, beside the same query on stock connectors. */
 public final class Bench {
   private static final Map<String, String> CACHE =
       Map.of(
@@ -34,86 +42,126 @@ public final class Bench {
           "lookup.partial-cache.max-rows", "100000",
           "lookup.partial-cache.expire-after-write", "10 min");
 
-  private final Database db;
-  private final Flink flink;
+  private static final int STREAM = 2_000_000;
+
+  private final BenchTrial trial;
   private final Scenario scenario;
+  private final Database db;
   private final int clicks;
 
-  private Bench(Scenario scenario, Flink flink, int clicks) {
+  private Bench(BenchTrial trial) {
+    this.trial = trial;
+    this.scenario = trial.shared(Scenario.class, "users", () -> users(trial.server()));
     this.db = scenario.db();
-    this.flink = flink;
-    this.scenario = scenario;
-    this.clicks = clicks;
+    this.clicks = trial.rows();
   }
 
-  public static void main(String[] args) throws Exception {
-    int clicks = args.length > 0 ? Integer.parseInt(args[0]) : 150_000;
-    try (MySqlServer server = MySqlServer.start("--innodb-buffer-pool-size=1G");
-        Database db = server.createDatabase();
-        Topic uniform = Topic.create(2);
-        Topic skewed = Topic.create(2);
-        Flink flink = Flink.create()) {
-      Bench bench = new Bench(Scenario.create(db, uniform), flink, clicks);
-      bench.fill();
-      bench.send(uniform, Keys.UNIFORM);
-      bench.send(skewed, Keys.SKEWED);
-      bench.uniform(uniform);
-      bench.skewed(skewed);
-      bench.lookupAlone();
-      bench.latency();
-      bench.stall();
-    }
+  public static void main(String[] args) {
+    new BenchSuite("join")
+        .warmUpWith("job")
+        .add("job", DEFAULT, STREAM, "Clicks of a million users", t -> new Bench(t).job())
+        .add("library", DEFAULT, 1_000_000, "The lookup alone", t -> new Bench(t).lookupAlone())
+        .add("uniform", NAMED, STREAM, "Both APIs beside stock", t -> new Bench(t).uniform())
+        .add("skewed", NAMED, STREAM, "Skewed keys, with caches", t -> new Bench(t).skewed())
+        .add("latency", NAMED_ONE_SIZE, 700, "100 clicks a second", t -> new Bench(t).latency())
+        .add("stall", NAMED_ONE_SIZE, 150_000, "The heap in a stall", t -> new Bench(t).stall())
+        .run(args);
   }
 
-  private void fill() throws Exception {
-    db.execute(
-        "TRUNCATE user_data_for_join",
-        """
-        INSERT INTO user_data_for_join
-        WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < %s)
-        SELECT n, CONCAT('user', n), MOD(n, 90), 'x' FROM numbers
-        """
-            .formatted(LookupRun.USERS),
-        "ANALYZE TABLE user_data_for_join");
-    // Creates the target, which the stock peer cannot.
-    scenario.job(Api.DATASTREAM).define(new StreamExecutionEnvironment());
+  private static Scenario users(MySqlServer server) {
+    Scenario scenario = Scenario.create(server.createDatabase(), Topic.create(1));
+    scenario
+        .db()
+        .execute(
+            "SET sql_log_bin = 0",
+            "TRUNCATE user_data_for_join",
+            """
+            INSERT INTO user_data_for_join
+            WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < %s)
+            SELECT n, CONCAT('user', n), MOD(n, 90), 'x' FROM numbers
+            """
+                .formatted(LookupRun.USERS),
+            "ANALYZE TABLE user_data_for_join",
+            "FLUSH TABLES user_data_for_join FOR EXPORT; UNLOCK TABLES");
+    return scenario;
   }
 
-  private void send(Topic topic, Keys keys) {
-    topic.send(clicks, n -> Scenario.click("user" + keys.user(n), "" + keys.user(n)));
+  private Topic topic(Keys keys) {
+    return trial.shared(
+        Topic.class,
+        List.of(keys, clicks),
+        () -> {
+          Topic topic = Topic.create(2);
+          topic.send(clicks, n -> Scenario.click("user" + keys.user(n), "" + keys.user(n)));
+          return topic;
+        });
+  }
+
+  private void job() {
+    Topic topic = topic(Keys.UNIFORM);
+    trial.ours(
+        "job-join",
+        clicks,
+        () -> time(Keys.UNIFORM, run -> run.binRun("join", topic.args("--kafka.bounded"))));
   }
 
   /** Few users click twice, so a cache would help nobody. */
-  private void uniform(Topic topic) {
-    Benchmark benchmark = endToEnd("Kafka to MySQL, uniform keys, no cache");
-    add(benchmark, "stock, tuned", () -> StockJoin.start(flink, db, topic, Map.of()));
-    for (Api api : Api.values()) {
-      add(benchmark, name(api), () -> start(api, topic, Map.of()));
-    }
-    benchmark.rounds(2, 5).run();
+  private void uniform() {
+    stock("Tuned stock connectors", Keys.UNIFORM, Map.of());
+    ours("job-join in SQL", Keys.UNIFORM, Api.SQL, Map.of());
+    ours("job-join in the DataStream API", Keys.UNIFORM, Api.DATASTREAM, Map.of());
   }
 
-  private void skewed(Topic topic) {
-    Benchmark benchmark = endToEnd("Kafka to MySQL, skewed keys");
-    add(benchmark, "stock, tuned, cache", () -> StockJoin.start(flink, db, topic, CACHE));
-    add(benchmark, "sql, no cache", () -> start(Api.SQL, topic, Map.of()));
-    add(benchmark, "sql, cache", () -> start(Api.SQL, topic, CACHE));
-    benchmark.rounds(1, 5).run();
+  private void skewed() {
+    stock("Tuned stock connectors, with a cache", Keys.SKEWED, CACHE);
+    ours("job-join, without a cache", Keys.SKEWED, Api.SQL, Map.of());
+    ours("job-join, with a cache", Keys.SKEWED, Api.SQL, CACHE);
+  }
+
+  /** The stock peer writes to the table that our job has created in the warm-up. */
+  private void stock(String name, Keys keys, Map<String, String> cache) {
+    Topic topic = topic(keys);
+    trial.peer(name, clicks, () -> time(keys, run -> StockJoin.command(run, topic, cache)));
+  }
+
+  private void ours(String name, Keys keys, Api api, Map<String, String> cache) {
+    String[] args = args(topic(keys), api, cache);
+    trial.ours(name, clicks, () -> time(keys, run -> run.binRun("join", args)));
+  }
+
+  private String[] args(Topic topic, Api api, Map<String, String> cache) {
+    List<String> args = new ArrayList<>(List.of(topic.args("--kafka.bounded")));
+    args.addAll(List.of("--join.api", name(api), "--mysql.url", StockJoin.url(db)));
+    cache.forEach((key, value) -> args.add("--" + key + "=" + value));
+    return db.args(args.toArray(String[]::new));
+  }
+
+  private Cost time(Keys keys, Function<BenchRun, ChildProcess.Builder> program) {
+    emptyTheTarget();
+    try (BenchRun run = new BenchRun(db)) {
+      Cost cost = Meter.untilExit(db.server(), program.apply(run));
+      verifyRows(keys);
+      return cost;
+    }
+  }
+
+  private void emptyTheTarget() {
+    db.query("SHOW TABLES LIKE 'wide_table'").column().forEach(t -> db.execute("TRUNCATE " + t));
   }
 
   /** The stock lookup gets fewer keys, so that all runs take about as long. */
   private void lookupAlone() {
-    // Each run checks its own answers.
-    Benchmark benchmark =
-        new Benchmark("The lookup alone, uniform keys, no cache", clicks).verify(() -> {});
+    Flink flink = trial.own(Flink.create());
+    trial.warmUpThisJvm();
+    trial.note("The time runs from the first key to the last answer. The CPU includes planning.");
     for (Form form : Form.values()) {
       LookupRun run = new LookupRun(form, Keys.UNIFORM, form == Form.STOCK ? clicks / 6 : clicks);
-      benchmark.selfTimedPeer(name(form), run.count(), () -> run.time(db, flink));
+      trial.ours(name(form), run.count(), () -> run.cost(db, flink));
     }
-    benchmark.rounds(1, 5).run();
   }
 
   private void latency() {
+    Flink flink = trial.own(Flink.create());
     List<Row> table = new ArrayList<>();
     for (Form form : List.of(Form.SQL, Form.DATASTREAM)) {
       long[] nanos = new LookupRun(form, Keys.PACED, 700).latencies(db, flink);
@@ -125,9 +173,11 @@ public final class Bench {
   }
 
   private void stall() throws SQLException, InterruptedException {
-    db.execute("TRUNCATE wide_table");
+    Flink flink = trial.own(Flink.create());
+    List<String> args = List.of(args(topic(Keys.UNIFORM), Api.SQL, Map.of()));
+    emptyTheTarget();
     List<Row> table = new ArrayList<>(List.of(row("before the job", heapMebibytes())));
-    RunningJob job = start(Api.SQL, scenario.topic(), Map.of());
+    RunningJob job = flink.job().withoutTestDefaults().start(env -> JoinJob.JOB.define(env, args));
     try (Connection stall = scenario.stallLookups()) {
       Await.until("the stall", () -> scenario.stalledLookups() > 0);
       for (int seconds = 3; seconds <= 6; seconds += 3) {
@@ -136,52 +186,21 @@ public final class Bench {
       }
     }
     job.awaitFinished(Duration.ofHours(1));
-    verifyRows();
+    verifyRows(Keys.UNIFORM);
     Console.heading("Heap in use while MySQL stalls and " + clicks + " clicks wait");
     Console.table(List.of("When", "MiB"), table);
   }
 
-  private RunningJob start(Api api, Topic topic, Map<String, String> cache) {
-    List<String> args =
-        new ArrayList<>(List.of(topic.args("--kafka.bounded", "--join.api", name(api))));
-    args.addAll(
-        List.of(
-            "--mysql.url",
-            StockJoin.url(db),
-            "--mysql.username",
-            db.username(),
-            "--mysql.password",
-            db.password()));
-    cache.forEach((key, value) -> args.add("--" + key + "=" + value));
-    return flink.job().withoutTestDefaults().start(env -> JoinJob.JOB.define(env, args));
-  }
-
   /** A click's site is the number of its user. */
-  private void verifyRows() {
+  private void verifyRows(Keys keys) {
     assertThat(
             db.query(
                 """
-                SELECT COUNT(*), SUM(id = site AND user_name = CONCAT('user', id) AND age = MOD(id, 90))
+                SELECT COUNT(*), SUM(id), SUM(id = site AND user_name = CONCAT('user', id)
+                  AND age = MOD(id, 90) AND ts = '2026-01-02 03:04:05')
                 FROM wide_table
                 """))
-        .hasRows(row(clicks, clicks));
-  }
-
-  private Benchmark endToEnd(String title) {
-    return new Benchmark(title, clicks)
-        .reset(() -> db.execute("TRUNCATE wide_table"))
-        .verify(this::verifyRows);
-  }
-
-  /** Timed from the job's submission to its end, so planning does not count. */
-  private void add(Benchmark benchmark, String name, Callable<RunningJob> start) {
-    benchmark.selfTimedPeer(
-        name,
-        clicks,
-        () -> {
-          RunningJob job = start.call();
-          return Benchmark.time(() -> job.awaitFinished(Duration.ofHours(1)));
-        });
+        .hasRows(row(clicks, LongStream.range(0, clicks).map(keys::user).sum(), clicks));
   }
 
   private static String name(Enum<?> form) {

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.common.mysql.MySql;
 import dev.flinkmysql.join.lookup.LookupTable;
+import dev.flinkmysql.testkit.Cost;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
+import dev.flinkmysql.testkit.Meter;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Arrays;
@@ -60,10 +62,10 @@ record LookupRun(Form form, Keys keys, int count) implements Serializable {
 
   private static long[] left = {};
 
-  Duration time(Database db, Flink flink) {
-    run(db, flink);
-    return Duration.ofNanos(
-        Arrays.stream(left).max().orElseThrow() - Arrays.stream(entered).min().orElseThrow());
+  Cost cost(Database db, Flink flink) {
+    Cost cost = Meter.inThisJvm(db.server(), () -> run(db, flink));
+    long first = Arrays.stream(entered).min().orElseThrow();
+    return cost.withTime(Duration.ofNanos(Arrays.stream(left).max().orElseThrow() - first));
   }
 
   /** The time that each key spent in the lookup, in rising order. */

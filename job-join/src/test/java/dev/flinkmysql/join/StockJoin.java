@@ -1,17 +1,15 @@
 package dev.flinkmysql.join;
 
+import dev.flinkmysql.testkit.BenchRun;
+import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Database;
-import dev.flinkmysql.testkit.Flink;
-import dev.flinkmysql.testkit.RunningJob;
 import dev.flinkmysql.testkit.Topic;
 import java.util.Map;
 import java.util.stream.Collectors;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 
 /** The benchmark's peer: the job's query and tables on the stock connectors, tuned. */
-final class StockJoin {
+public final class StockJoin {
   private StockJoin() {}
 
   /** For every peer. TLS would cost the stock lookup more than ours: it makes more round trips. */
@@ -35,23 +33,12 @@ final class StockJoin {
                 .collect(Collectors.joining()));
   }
 
-  /** Reads the topic to its present end. */
-  static RunningJob start(Flink flink, Database db, Topic topic, Map<String, String> cache) {
-    flink
-        .job()
-        .withoutTestDefaults()
-        .noRestarts()
-        .set("execution.checkpointing.interval", "5 s")
-        .set("pipeline.object-reuse", "true")
-        .run(() -> submit(db, topic, cache));
-    return flink.jobs().get(flink.jobs().size() - 1);
-  }
-
-  private static void submit(Database db, Topic topic, Map<String, String> cache) {
-    TableEnvironment sql =
-        StreamTableEnvironment.create(StreamExecutionEnvironment.getExecutionEnvironment());
-    sql.executeSql(
-        """
+  /** A process that reads the topic to its present end. */
+  static ChildProcess.Builder command(BenchRun run, Topic topic, Map<String, String> cache) {
+    Database db = run.db();
+    return run.java(StockJoin.class)
+        .args(
+            """
         CREATE TABLE clicks (
           `user` STRING, site STRING, `time` TIMESTAMP(6), t AS PROCTIME(),
           topic STRING METADATA VIRTUAL, `partition` INT METADATA VIRTUAL, `offset` BIGINT METADATA VIRTUAL
@@ -59,10 +46,10 @@ final class StockJoin {
           'connector' = 'kafka', 'topic' = '%s', 'properties.bootstrap.servers' = '%s', 'format' = 'json',
           'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset')
         """
-            .formatted(topic.name(), topic.server().bootstrapServers()));
-    sql.executeSql(users(db, "jdbc", cache));
-    sql.executeSql(
-        """
+                .formatted(topic.name(), topic.server().bootstrapServers()))
+        .args(users(db, "jdbc", cache))
+        .args(
+            """
         CREATE TABLE wide_table (
           id BIGINT, site STRING, user_name STRING, age INT, ts TIMESTAMP(6),
           topic STRING, kafka_partition INT, kafka_offset BIGINT,
@@ -71,12 +58,19 @@ final class StockJoin {
           'connector' = 'jdbc', 'url' = '%s&rewriteBatchedStatements=true', 'table-name' = 'wide_table',
           'username' = '%s', 'password' = '%s', 'sink.buffer-flush.max-rows' = '5000')
         """
-            .formatted(url(db), db.username(), db.password()));
-    sql.executeSql(
-        """
+                .formatted(url(db), db.username(), db.password()))
+        .args(
+            """
         INSERT INTO wide_table
         SELECT u.id, c.site, COALESCE(u.user_name, c.`user`), u.age, c.`time`, c.topic, c.`partition`, c.`offset`
         FROM clicks AS c LEFT JOIN users FOR SYSTEM_TIME AS OF c.t AS u ON u.user_name = c.`user`
         """);
+  }
+
+  public static void main(String[] statements) throws Exception {
+    TableEnvironment sql = TableEnvironment.create(BenchRun.stockTuning());
+    for (String statement : statements) {
+      sql.executeSql(statement).await();
+    }
   }
 }

@@ -1,100 +1,158 @@
 package dev.flinkmysql.periodic;
 
+import static dev.flinkmysql.testkit.BenchSuite.Kind.DEFAULT;
+import static dev.flinkmysql.testkit.BenchSuite.Kind.NAMED;
+import static dev.flinkmysql.testkit.BenchSuite.Kind.NAMED_ONE_SIZE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinkmysql.testkit.Action;
 import dev.flinkmysql.testkit.Await;
-import dev.flinkmysql.testkit.Benchmark;
+import dev.flinkmysql.testkit.BenchRun;
+import dev.flinkmysql.testkit.BenchSuite;
+import dev.flinkmysql.testkit.BenchTrial;
+import dev.flinkmysql.testkit.ChildProcess;
 import dev.flinkmysql.testkit.Console;
+import dev.flinkmysql.testkit.Cost;
 import dev.flinkmysql.testkit.Database;
 import dev.flinkmysql.testkit.Flink;
-import dev.flinkmysql.testkit.MySqlServer;
+import dev.flinkmysql.testkit.Meter;
 import dev.flinkmysql.testkit.Row;
 import dev.flinkmysql.testkit.RunningJob;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.function.Function;
 import org.apache.flink.table.api.EnvironmentSettings;
 import org.apache.flink.table.api.TableEnvironment;
 
 /**
- * {@code bin/bench periodic [ROWS]}: the mirror beside stock Flink SQL and the server, and verify.
+ * {@code bin/bench periodic}: the mirror and {@code verify}. The first copy as a whole process is
+ * in {@code bin/bench sql copy}, where it shares its peers with the copy in SQL.
  */
 public final class Bench {
-
   private static final Duration PATIENCE = Duration.ofMinutes(20);
+  private static final int TABLE = 3_000_000;
   private static final int CHANGED_ROWS = 1_000;
 
+  /** In this many rounds, the mirror compares each row once. */
+  private static final int IDLE_ROUNDS = 10;
+
+  private final BenchTrial trial;
   private final Orders orders;
   private final Database db;
-  private final Flink flink;
 
-  private Bench(Orders orders, Flink flink) {
-    this.orders = orders;
+  private Bench(BenchTrial trial) {
+    this.trial = trial;
+    this.orders =
+        trial.shared(
+            Orders.class,
+            trial.rows(),
+            () -> Orders.create(trial.server().createDatabase(), trial.rows(), 20));
     this.db = orders.db();
-    this.flink = flink;
   }
 
-  public static void main(String[] args) throws Exception {
-    long rows = args.length > 0 ? Long.parseLong(args[0]) : 300_000;
-    try (MySqlServer server = MySqlServer.start("--innodb-buffer-pool-size=2G")) {
-      try (Database db = server.createDatabase();
-          Flink flink = Flink.create()) {
-        new Bench(Orders.create(db, rows, 20), flink).compare();
-      }
-      HeapBench.run(server, rows);
-    }
+  public static void main(String[] args) {
+    new BenchSuite("periodic")
+        .warmUpWith("reconcile")
+        .add("verify", DEFAULT, TABLE, "verify of an equal copy", t -> new Bench(t).verify())
+        .add("idle", DEFAULT, TABLE, "An idle round of the mirror", t -> new Bench(t).idle())
+        .add("library", DEFAULT, 1_000_000, "A first copy in this JVM", t -> new Bench(t).library())
+        .add("reconcile", NAMED, TABLE, "A start on an equal copy", t -> new Bench(t).reconcile())
+        .add("changes", NAMED, TABLE, "A round with 1,000 changes", t -> new Bench(t).changes())
+        .add(
+            "heap",
+            NAMED_ONE_SIZE,
+            300_000,
+            "First copies in a heap of 256 MB, and the CPU between rounds",
+            t -> HeapBench.run(t.server(), t.rows()))
+        .run(args);
   }
 
-  private void compare() {
+  private void verify() {
+    String equal = String.format(Locale.ROOT, ": equal. %,d rows", orders.rows());
+    onAnEqualCopy(
+        "bin/run periodic verify",
+        run -> {
+          Meter meter = new Meter(db.server(), List.of());
+          try (ChildProcess job =
+              meter.start(run.binRunCommand("periodic", "verify", orders.args()))) {
+            Cost cost = meter.until(() -> !job.isAlive());
+            assertThat(job.output()).contains(equal);
+            return cost;
+          }
+        });
+  }
+
+  private void reconcile() {
+    onAnEqualCopy(
+        "The mirror's first round",
+        run -> {
+          Cost cost =
+              Meter.untilExit(db.server(), run.binRun("periodic", orders.args("--rounds=1")));
+          assertThat(orders.ledger("rows_written + rows_deleted").number()).isZero();
+          return cost;
+        });
+  }
+
+  private void idle() {
+    trial.note(
+        "The figures are for %s rounds in a running process, which compare each row once."
+            .formatted(IDLE_ROUNDS));
+    onAnEqualCopy(
+        IDLE_ROUNDS + " idle rounds, with no pause",
+        run -> {
+          try (ChildProcess job = run.binRun("periodic", orders.args("--interval=1 ms")).start()) {
+            new Meter(db.server(), List.of(job)).until(() -> hasEnded(job, 1));
+            Cost cost =
+                new Meter(db.server(), List.of(job)).until(() -> hasEnded(job, 1 + IDLE_ROUNDS));
+            job.interrupt();
+            return cost;
+          }
+        });
+  }
+
+  private static boolean hasEnded(ChildProcess job, int round) {
+    return job.stdout().contains("round " + round + ": 0 read, 0 written, 0 deleted");
+  }
+
+  private void onAnEqualCopy(String name, Function<BenchRun, Cost> program) {
+    orders.fillTheCopy();
+    trial.ours(
+        name,
+        orders.rows(),
+        () -> {
+          orders.forgetRounds();
+          try (BenchRun run = new BenchRun(db)) {
+            Cost cost = program.apply(run);
+            orders.assertCopied();
+            return cost;
+          }
+        });
+  }
+
+  private void library() {
+    Flink flink = trial.own(Flink.create());
     long rows = orders.rows();
-    new Benchmark("First copy", rows)
-        .rounds(2, 5)
-        .verify(orders::assertCopied)
-        .selfTimedPeer("Stock Flink SQL, tuned", rows, this::stockCopyThatSucceeds)
-        .selfTimedPeer("Two INSERT ... SELECT", rows, () -> intoEmptyCopy(this::serverCopy))
-        .selfTimedPeer("First copy", rows, () -> intoEmptyCopy(this::oneRound))
-        .run();
-
-    Map<String, Double> rates =
-        new Benchmark("Comparing a copy that is equal", rows)
-            .rounds(1, 5)
-            .verify(orders::assertCopied)
-            .selfTimedPeer("First copy", rows, () -> intoEmptyCopy(this::oneRound))
-            .peer("A round that reconciles every row", this::reconcile)
-            .peer("verify", this::verify)
-            .run();
-
-    double firstCopySeconds = rows / rates.get("First copy");
-    Console.heading("A round with 1,000 changed rows");
-    Console.table(
-        List.of("reconcile.rounds", "Seconds", "Of the first copy"),
-        List.of(incremental(10, firstCopySeconds), incremental(100, firstCopySeconds)));
+    trial.warmUpThisJvm();
+    trial.peer("Tuned stock connectors", rows, () -> intoEmptyCopy(() -> stockCopy(flink)));
+    trial.ours("The mirror", rows, () -> intoEmptyCopy(() -> oneRound(flink)));
+    trial.peer("Two INSERT ... SELECT in MySQL", rows, () -> intoEmptyCopy(this::serverCopy));
   }
 
-  private Duration intoEmptyCopy(Action copy) {
+  private Cost intoEmptyCopy(Action copy) {
     orders.emptyTheCopy();
-    return Benchmark.time(copy);
+    Cost cost = Meter.inThisJvm(db.server(), copy);
+    orders.assertCopied();
+    return cost;
   }
 
-  private void oneRound() {
+  private void oneRound(Flink flink) {
     flink
         .job()
         .withoutTestDefaults()
         .start(Scenario.job(orders.args("--rounds=1")))
         .awaitFinished(PATIENCE);
-  }
-
-  private void reconcile() {
-    oneRound();
-    assertThat(orders.ledger("rows_written + rows_deleted").number()).isZero();
-  }
-
-  private void verify() {
-    assertThat(Scenario.verify(orders.args()).get(0))
-        .contains(String.format(Locale.ROOT, ": equal. %,d rows", orders.rows()));
   }
 
   private void serverCopy() {
@@ -106,12 +164,7 @@ public final class Bench {
                         .formatted(half, orders.rows() / 2)));
   }
 
-  /** The stock connector's partitioned scan sometimes closes a connection that it still reads. */
-  private Duration stockCopyThatSucceeds() {
-    return Benchmark.firstSuccess(() -> intoEmptyCopy(this::stockCopy));
-  }
-
-  private void stockCopy() {
+  private void stockCopy(Flink flink) {
     String table =
         """
         CREATE TABLE %s (id BIGINT PRIMARY KEY NOT ENFORCED, customer STRING, note STRING,
@@ -137,10 +190,19 @@ public final class Bench {
             });
   }
 
+  private void changes() {
+    Flink flink = trial.own(Flink.create());
+    orders.fillTheCopy();
+    Console.table(
+        List.of("Rows", "reconcile.rounds", "Seconds"),
+        List.of(incremental(flink, 10), incremental(flink, 100)));
+  }
+
   /** The median of five rounds, as the job's own bookkeeping times them. */
-  private Row incremental(int reconcileRounds, double firstCopySeconds) {
+  private Row incremental(Flink flink, int reconcileRounds) {
     List<Double> seconds = new ArrayList<>();
-    db.execute("UPDATE flink_periodic_rounds SET round = 0");
+    orders.forgetRounds();
+    long changed = Math.min(CHANGED_ROWS, orders.rows());
     String[] args = orders.args("--interval=2 s", "--reconcile.rounds=" + reconcileRounds);
     try (RunningJob job = flink.job().withoutTestDefaults().start(Scenario.job(args))) {
       awaitRoundAfter(1);
@@ -148,9 +210,9 @@ public final class Bench {
         long round = orders.ledger("round").number();
         db.execute(
             "UPDATE orders JOIN %s ON id = n * %d SET quantity = quantity + 1"
-                .formatted(Scenario.numbers(1, CHANGED_ROWS), orders.rows() / CHANGED_ROWS));
+                .formatted(Scenario.numbers(1, changed), orders.rows() / changed));
         awaitRoundAfter(round);
-        if (orders.ledger("rows_written").number() == CHANGED_ROWS) {
+        if (orders.ledger("rows_written").number() == changed) {
           seconds.add(orders.lastRound().toMillis() / 1e3);
         }
       }
@@ -158,10 +220,7 @@ public final class Bench {
     }
     orders.assertCopied();
     double median = seconds.stream().sorted().toList().get(2);
-    return Row.row(
-        reconcileRounds,
-        median,
-        String.format(Locale.ROOT, "%.1f%%", 100 * median / firstCopySeconds));
+    return Row.row(orders.rows(), reconcileRounds, median);
   }
 
   private void awaitRoundAfter(long round) {

@@ -42,7 +42,21 @@ record Orders(Database db, long rows) {
   }
 
   void emptyTheCopy() {
-    db.execute("TRUNCATE copy", "DROP TABLE IF EXISTS flink_periodic_rounds");
+    db.execute("TRUNCATE copy");
+    forgetRounds();
+  }
+
+  /** MySQL makes the copy, unless an earlier case has left one. */
+  void fillTheCopy() {
+    if (db.count("copy") != rows) {
+      db.execute(
+          "SET sql_log_bin = 0; TRUNCATE copy; INSERT INTO copy SELECT * FROM orders",
+          "FLUSH TABLES orders, copy FOR EXPORT; UNLOCK TABLES");
+    }
+  }
+
+  void forgetRounds() {
+    db.execute("DROP TABLE IF EXISTS flink_periodic_rounds");
   }
 
   void assertCopied() {

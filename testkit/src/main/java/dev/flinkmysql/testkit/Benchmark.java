@@ -3,10 +3,13 @@ package dev.flinkmysql.testkit;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
@@ -28,13 +31,19 @@ public final class Benchmark {
         throw new IllegalStateException("A benchmark needs verify(...)");
       };
 
-  private record Peer(String name, long rows, Callable<Duration> work, List<Double> seconds) {
-    double rate() {
-      return rows / median(seconds);
+  private record Peer(String name, long rows, Callable<Cost> work, List<Cost> costs) {}
+
+  /**
+   * What one peer achieved. A ratio is taken within each round, so the range of the ratios shows
+   * how far one run can be trusted.
+   */
+  record Result(String name, long rows, List<Cost> costs, List<Double> ratios) {
+    double median(ToDoubleFunction<Cost> figure) {
+      return Benchmark.median(costs.stream().map(figure::applyAsDouble).toList());
     }
 
-    double rate(int round) {
-      return rows / seconds.get(round);
+    double rate() {
+      return rows / median(Cost::seconds);
     }
   }
 
@@ -70,6 +79,10 @@ public final class Benchmark {
 
   /** Adds a peer that has its own row count, or that prepares and checks outside its timed part. */
   public Benchmark selfTimedPeer(String name, long rows, Callable<Duration> work) {
+    return measuredPeer(name, rows, () -> Cost.of(work.call()));
+  }
+
+  Benchmark measuredPeer(String name, long rows, Callable<Cost> work) {
     peers.add(new Peer(name, rows, work, new ArrayList<>()));
     return this;
   }
@@ -81,7 +94,7 @@ public final class Benchmark {
   }
 
   /** For a stock peer that now and then fails by itself. Only a run that succeeds is counted. */
-  public static Duration firstSuccess(Callable<Duration> run) {
+  static <T> T firstSuccess(Callable<T> run) {
     for (int attempt = 1; ; attempt++) {
       try {
         return Unchecked.call(run);
@@ -89,7 +102,8 @@ public final class Benchmark {
         if (attempt == 10) {
           throw e;
         }
-        System.out.println("The peer failed, and runs again.");
+        String cause = e.toString().lines().findFirst().orElse("");
+        System.out.println("The peer failed, and runs again: " + cause);
       }
     }
   }
@@ -97,39 +111,80 @@ public final class Benchmark {
   /** Runs the peers, prints a table, and returns each peer's median rows per second. */
   public Map<String, Double> run() {
     Console.heading(title);
+    List<Result> results = measure();
+    print(results);
+    return results.stream().collect(Collectors.toMap(Result::name, Result::rate));
+  }
+
+  List<Result> measure() {
     for (int round = -warmUps; round < rounds; round++) {
       List<Peer> order = new ArrayList<>(peers);
       Collections.rotate(order, -round);
       for (Peer peer : order) {
         Unchecked.run(reset);
-        double seconds = Unchecked.call(peer.work()).toNanos() / 1e9;
+        Cost cost = Unchecked.call(peer.work());
         Unchecked.run(verify);
         String label = round < 0 ? "warm-up" : "round " + (round + 1);
-        System.out.println(format("%s: %s, %.2f s", label, peer.name(), seconds));
+        System.out.println(
+            format("%s: %s, %,d rows, %.2f s", label, peer.name(), peer.rows(), cost.seconds()));
         if (round >= 0) {
-          peer.seconds().add(seconds);
+          peer.costs().add(cost);
         }
       }
     }
-    System.out.println();
-    Console.table(
-        List.of("Peer", "Rows", "Seconds", "Rows/s", "Ratio", "Range"),
-        peers.stream().map(this::summary).toList());
-    return peers.stream().collect(Collectors.toMap(Peer::name, Peer::rate));
+    return rounds == 0 ? List.of() : peers.stream().map(this::result).toList();
   }
 
-  /** A ratio is taken within each round, so its range shows how far one run can be trusted. */
-  private Row summary(Peer peer) {
-    Peer first = peers.get(0);
+  private Result result(Peer peer) {
     List<Double> ratios =
-        IntStream.range(0, rounds).mapToObj(i -> peer.rate(i) / first.rate(i)).toList();
-    return Row.row(
-        peer.name(),
-        format("%,d", peer.rows()),
-        format("%.2f", median(peer.seconds())),
-        format("%,.0f", peer.rate()),
-        format("%.2fx", median(ratios)),
-        format("%.2f-%.2f", Collections.min(ratios), Collections.max(ratios)));
+        IntStream.range(0, rounds).mapToObj(i -> rate(peer, i) / rate(peers.get(0), i)).toList();
+    return new Result(
+        peer.name(), peer.rows(), peer.costs(), peers.size() > 1 ? ratios : List.of());
+  }
+
+  private static double rate(Peer peer, int round) {
+    return peer.rows() / peer.costs().get(round).seconds();
+  }
+
+  /** Prints the medians as a table. A column that would be empty is left out. */
+  static void print(List<Result> results) {
+    Map<String, Function<Result, String>> columns = new LinkedHashMap<>();
+    columns.put("Program", Result::name);
+    columns.put("Rows", r -> format("%,d", r.rows()));
+    columns.put("Seconds", r -> figure("%.2f", r.median(Cost::seconds)));
+    columns.put("Rows/s", r -> r.rows() == 1 ? "" : figure("%,.0f", r.rate()));
+    columns.put("Ratio", r -> r.ratios().isEmpty() ? "" : figure("%.2fx", median(r.ratios())));
+    columns.put("Range", r -> range(r.ratios()));
+    columns.put("Job's CPU, s", r -> figure("%.1f", r.median(Cost::jobCpu)));
+    columns.put("MySQL's CPU, s", r -> figure("%.1f", r.median(Cost::serverCpu)));
+    columns.put("Peak memory, MB", r -> figure("%,.0f", r.median(Cost::peakBytes) / 1e6));
+    columns.put("Binary log, MB", r -> figure("%,.0f", r.median(Cost::logBytes) / 1e6));
+    columns.put("Time over the small input's", r -> growth(r, results));
+    columns.values().removeIf(cell -> results.stream().map(cell).allMatch(String::isEmpty));
+    System.out.println();
+    Console.table(
+        List.copyOf(columns.keySet()),
+        results.stream()
+            .map(result -> Row.row(columns.values().stream().map(c -> c.apply(result)).toArray()))
+            .toList());
+  }
+
+  private static String range(List<Double> ratios) {
+    return ratios.size() < 2
+        ? ""
+        : format("%.2f-%.2f", Collections.min(ratios), Collections.max(ratios));
+  }
+
+  private static String growth(Result result, List<Result> results) {
+    return results.stream()
+        .filter(small -> small.name().equals(result.name()) && small.rows() < result.rows())
+        .map(small -> figure("%.1fx", result.median(Cost::seconds) / small.median(Cost::seconds)))
+        .findFirst()
+        .orElse("");
+  }
+
+  private static String figure(String pattern, double value) {
+    return Double.isNaN(value) ? "" : format(pattern, value);
   }
 
   private static double median(List<Double> values) {

@@ -3,14 +3,20 @@ package dev.flinkmysql.testkit;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntUnaryOperator;
 import org.apache.flink.util.IOUtils;
 
@@ -24,10 +30,17 @@ public final class MySqlProxy implements AutoCloseable {
   private final ServerSocket listener = Unchecked.call(() -> new ServerSocket(0, 50, LOOPBACK));
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
   private final AtomicInteger logins = new AtomicInteger();
+  private final Duration delay;
   private volatile IntUnaryOperator errorOfLogin = login -> 0;
   private volatile int serverPort;
 
   public MySqlProxy(MySqlServer server) {
+    this(server, Duration.ZERO);
+  }
+
+  /** A proxy that makes each round trip this much longer, as a network would. */
+  MySqlProxy(MySqlServer server, Duration delay) {
+    this.delay = delay;
     serverPort = server.port();
     inBackground(
         listener,
@@ -80,8 +93,8 @@ public final class MySqlProxy implements AutoCloseable {
       return;
     }
     Socket server = new Socket(LOOPBACK, serverPort);
-    forward(client, server);
-    forward(server, client);
+    forward(client, server, delay);
+    forward(server, client, Duration.ZERO);
   }
 
   /** The length and sequence number, the mark of an error, its number, and its text. */
@@ -96,11 +109,39 @@ public final class MySqlProxy implements AutoCloseable {
         .array();
   }
 
-  private void forward(Socket from, Socket to) throws IOException {
+  private void forward(Socket from, Socket to, Duration delay) throws IOException {
     sockets.add(from);
     to.setTcpNoDelay(true);
-    inBackground(to, () -> from.getInputStream().transferTo(to.getOutputStream()));
+    if (delay.isZero()) {
+      inBackground(to, () -> from.getInputStream().transferTo(to.getOutputStream()));
+      return;
+    }
+    // One thread reads on while the other waits, so the delay does not limit the bandwidth.
+    BlockingQueue<Chunk> underWay = new LinkedBlockingQueue<>();
+    inBackground(
+        () -> underWay.add(new Chunk(ByteBuffer.allocate(0), 0)),
+        () -> {
+          byte[] buffer = new byte[1 << 16];
+          InputStream in = from.getInputStream();
+          for (int length = in.read(buffer); length > 0; length = in.read(buffer)) {
+            ByteBuffer bytes = ByteBuffer.wrap(Arrays.copyOf(buffer, length));
+            underWay.add(new Chunk(bytes, System.nanoTime() + delay.toNanos()));
+          }
+        });
+    inBackground(
+        to,
+        () -> {
+          for (Chunk next = underWay.take(); next.bytes().hasRemaining(); next = underWay.take()) {
+            while (next.due() - System.nanoTime() > 0) {
+              LockSupport.parkNanos(next.due() - System.nanoTime());
+            }
+            to.getOutputStream().write(next.bytes().array());
+          }
+        });
   }
+
+  /** Bytes, and the time at which they arrive. An empty chunk ends the connection. */
+  private record Chunk(ByteBuffer bytes, long due) {}
 
   private static void inBackground(AutoCloseable closedAfterwards, Action work) {
     Thread thread =
