@@ -38,6 +38,9 @@ public final class Bench {
   /** In this many rounds, the mirror compares each row once. */
   private static final int IDLE_ROUNDS = 10;
 
+  /** For a copy that MySQL has made. */
+  private static final String TAKE_OVER = "--target.foreign-rows=overwrite";
+
   private final BenchTrial trial;
   private final Orders orders;
   private final Database db;
@@ -89,7 +92,8 @@ public final class Bench {
         "The mirror's first round",
         run -> {
           Cost cost =
-              Meter.untilExit(db.server(), run.binRun("periodic", orders.args("--rounds=1")));
+              Meter.untilExit(
+                  db.server(), run.binRun("periodic", orders.args(TAKE_OVER, "--rounds=1")));
           assertThat(orders.ledger("rows_written + rows_deleted").number()).isZero();
           return cost;
         });
@@ -102,7 +106,8 @@ public final class Bench {
     onAnEqualCopy(
         IDLE_ROUNDS + " idle rounds, with no pause",
         run -> {
-          try (ChildProcess job = run.binRun("periodic", orders.args("--interval=1 ms")).start()) {
+          try (ChildProcess job =
+              run.binRun("periodic", orders.args(TAKE_OVER, "--interval=1 ms")).start()) {
             new Meter(db.server(), List.of(job)).until(() -> hasEnded(job, 1));
             Cost cost =
                 new Meter(db.server(), List.of(job)).until(() -> hasEnded(job, 1 + IDLE_ROUNDS));
@@ -203,7 +208,8 @@ public final class Bench {
     List<Double> seconds = new ArrayList<>();
     orders.forgetRounds();
     long changed = Math.min(CHANGED_ROWS, orders.rows());
-    String[] args = orders.args("--interval=2 s", "--reconcile.rounds=" + reconcileRounds);
+    String[] args =
+        orders.args(TAKE_OVER, "--interval=2 s", "--reconcile.rounds=" + reconcileRounds);
     try (RunningJob job = flink.job().withoutTestDefaults().start(Scenario.job(args))) {
       awaitRoundAfter(1);
       while (seconds.size() < 5) {

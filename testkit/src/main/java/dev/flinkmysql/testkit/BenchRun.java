@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -99,12 +100,27 @@ public final class BenchRun implements AutoCloseable {
                 ChildProcess.JVM_FLAGS.stream()
                     .filter(flag -> flag.startsWith("--add-opens"))
                     .toArray(String[]::new))
-            .args("-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + folder, "-Dlog.file=peer.log")
+            .args("-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + folder, "-Dlog.file=log/peer.log")
             .args(
                 "-Dlog4j2.configurationFile="
                     + Path.of("../bin/log4j2.properties").toAbsolutePath())
-            .args("-cp", classPath, main.getName())
+            .args("-cp", classPath, Peer.class.getName(), main.getName())
             .args(args));
+  }
+
+  /** Runs a peer's main class. If that fails, Flink's threads would keep the JVM alive. */
+  public static final class Peer {
+    private Peer() {}
+
+    public static void main(String[] args) {
+      try {
+        Object rest = Arrays.copyOfRange(args, 1, args.length);
+        Class.forName(args[0]).getMethod("main", String[].class).invoke(null, rest);
+      } catch (ReflectiveOperationException | LinkageError e) {
+        e.printStackTrace(System.err);
+        System.exit(1);
+      }
+    }
   }
 
   /** For the main class of a stock peer: the tuning that every such peer gets. */

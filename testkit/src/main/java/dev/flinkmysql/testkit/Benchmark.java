@@ -126,7 +126,7 @@ public final class Benchmark {
         Unchecked.run(verify);
         String label = round < 0 ? "warm-up" : "round " + (round + 1);
         System.out.println(
-            format("%s: %s, %,d rows, %.2f s", label, peer.name(), peer.rows(), cost.seconds()));
+            format("%s: %s (%,d), %.2f s", label, peer.name(), peer.rows(), cost.seconds()));
         if (round >= 0) {
           peer.costs().add(cost);
         }
