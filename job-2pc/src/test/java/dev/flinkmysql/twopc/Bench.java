@@ -39,8 +39,8 @@ public final class Bench {
     new BenchSuite("2pc")
         .warmUpWith("kafka")
         .add("kafka", DEFAULT, 2_000_000, "JSON into an integer key", Bench::fromKafka)
-        .add("appends", DEFAULT, 1_000_000, "The library, into a table with no key", Bench::appends)
-        .add("upserts", DEFAULT, 400_000, "The library, where half the rows exist", Bench::upserts)
+        .add("appends", DEFAULT, 400_000, "The library, into a table with no key", Bench::appends)
+        .add("upserts", DEFAULT, 200_000, "The library, where half the rows exist", Bench::upserts)
         .add("heap", NAMED, 10_000_000, "The library in a heap of 512 MB", Bench::smallHeap)
         .run(args);
   }

@@ -60,7 +60,7 @@ public final class Bench {
     new BenchSuite("join")
         .warmUpWith("job")
         .add("job", DEFAULT, STREAM, "Clicks of a million users", t -> new Bench(t).job())
-        .add("library", DEFAULT, 1_000_000, "The lookup alone", t -> new Bench(t).lookupAlone())
+        .add("library", DEFAULT, 600_000, "The lookup alone", t -> new Bench(t).lookupAlone())
         .add("uniform", NAMED, STREAM, "Both APIs beside stock", t -> new Bench(t).uniform())
         .add("skewed", NAMED, STREAM, "Skewed keys, with caches", t -> new Bench(t).skewed())
         .add("latency", NAMED_ONE_SIZE, 700, "100 clicks a second", t -> new Bench(t).latency())

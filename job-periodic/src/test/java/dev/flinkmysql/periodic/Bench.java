@@ -60,7 +60,8 @@ public final class Bench {
         .warmUpWith("reconcile")
         .add("verify", DEFAULT, TABLE, "verify of an equal copy", t -> new Bench(t).verify())
         .add("idle", DEFAULT, TABLE, "An idle round of the mirror", t -> new Bench(t).idle())
-        .add("library", DEFAULT, 1_000_000, "A first copy in this JVM", t -> new Bench(t).library())
+        .add(
+            "library", DEFAULT, TABLE / 10, "A first copy in this JVM", t -> new Bench(t).library())
         .add("reconcile", NAMED, TABLE, "A start on an equal copy", t -> new Bench(t).reconcile())
         .add("changes", NAMED, TABLE, "A round with 1,000 changes", t -> new Bench(t).changes())
         .add(
