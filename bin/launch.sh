@@ -32,14 +32,16 @@ use_utf8() {
 }
 
 # launch NAME CLASS_PATH MAIN_CLASS [ARGUMENT]...: becomes the job's JVM, so that signals reach it.
-# The array jvm_flags and then JAVA_OPTS reach the JVM, and EXTRA_JARS is added to its class path.
+# The array archive_flags and JAVA_OPTS reach the JVM, and EXTRA_JARS is added to its class path.
 launch() {
   require_java
   use_utf8
 
-  local given="${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_OPTS:-}"
-  # The JVM refuses two collectors.
-  [[ $given =~ -XX:\+Use(Serial|Parallel|G1|Z|Shenandoah|Epsilon)GC ]] || tuning+=("${collector[@]}")
+  # The JVM refuses two collectors, and two archives. A file of options may name either.
+  local given=" ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_OPTS:-} ${_JAVA_OPTIONS:-}"
+  local file='[[:space:]]@|-XX:(Flags|VMOptionsFile)='
+  [[ $given =~ $file|-XX:\+Use(Serial|Parallel|G1|Z|Shenandoah|Epsilon)GC ]] || tuning+=("${collector[@]}")
+  [[ $given =~ $file|-XX:[^[:space:]]*(Archive|AOT) ]] || tuning+=(${archive_flags[@]+"${archive_flags[@]}"})
 
   # All temporary files go into one folder, which the class TempFolder deletes.
   local parent=${TMPDIR:-/tmp} temp
@@ -47,8 +49,7 @@ launch() {
   temp=$(mkdir -p "$parent" && mktemp -d "$parent/flink-mysql-run.XXXXXXXX") ||
     refuse "Cannot write temporary files to $parent. Name another folder in TMPDIR."
 
-  exec "$java" "${opens[@]}" "${tuning[@]}" ${jvm_flags[@]+"${jvm_flags[@]}"} \
-    -Dfile.encoding=UTF-8 -Dlog.file="log/$1.log" \
+  exec "$java" "${opens[@]}" "${tuning[@]}" -Dfile.encoding=UTF-8 -Dlog.file="log/$1.log" \
     -Dlog4j2.configurationFile="$launcher/log4j2.properties" ${JAVA_OPTS:-} \
     -Djava.io.tmpdir="$temp" -Dbin.run.tmpdir="$temp" \
     -cp "$2${EXTRA_JARS:+:$EXTRA_JARS}" "${@:3}"

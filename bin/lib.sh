@@ -7,7 +7,8 @@ source "$root/bin/jobs.sh"
 # Prints where the class archive of the selected job belongs. An archive fits only one Java, and
 # only the jars that it was made from, so its name depends on both.
 class_archive() {
-  local jar=${classpath%%:*} key
-  key=$({ LC_ALL=C TZ=UTC ls -lnL "$(command -v "$java")" && echo "$classpath"; } | cksum)
+  local jar=${classpath%%:*} program key
+  program=$(readlink -f "$(command -v "$java")")
+  key=$(echo "$program $(date -r "$program" +%s) $classpath" | cksum)
   echo "${jar%.jar}-${key%% *}.jsa"
 }
