@@ -184,7 +184,7 @@ class PackageIT {
       assertThat(work.resolve("jvm.log"))
           .content()
           .contains(collector.isEmpty() ? "Using Parallel" : "Using G1")
-          .contains(".BatchPlanner source: shared objects file");
+          .contains("source: shared objects file (top)");
     }
   }
 
