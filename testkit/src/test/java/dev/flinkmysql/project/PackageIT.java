@@ -168,23 +168,24 @@ class PackageIT {
   }
 
   @Test
-  void startsFromItsClassArchiveAndWithTheUsersCollector() {
+  void startsFromItsClassArchiveAndWithTheUsersCollector() throws IOException {
     script("bin/archive-classes").run().awaitSuccess();
 
     for (String collector : List.of("", "-XX:+UseG1GC")) {
       ChildProcess job =
           run("sql")
-              .jvmFlags("-Xlog:class+load,gc:file=jvm.log", collector)
+              .jvmFlags("-Xlog:class+load,gc,gc+init:file=jvm.log", collector)
               .args("--execute", "SELECT 6 * 7")
               .run()
               .awaitSuccess();
 
       assertThat(job.stdout()).contains("42");
       assertThat(job.stderr()).isEmpty();
-      assertThat(work.resolve("jvm.log"))
-          .content()
-          .contains(collector.isEmpty() ? "Using Parallel" : "Using G1")
-          .contains("source: shared objects file (top)");
+      String log = Files.readString(work.resolve("jvm.log"));
+      assertThat(log).contains(collector.isEmpty() ? "Using Parallel" : "Using G1");
+      assertThat(log.contains("source: shared objects file (top)"))
+          .as("whether the archive is used")
+          .isEqualTo(log.contains("Version: 17"));
     }
   }
 
