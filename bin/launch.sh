@@ -8,7 +8,8 @@ opens=(--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.ut
 
 # Flink's call chains are deep, and with the JVM's defaults the JIT compiler takes a third of a
 # job's CPU time in its first minute. With these flags it inlines less, and leaves out of its costly
-# last tier the code that runs only at the start. No collection is needed while classes are loaded.
+# last tier the code that runs only at the start.
+# The large MetaspaceSize spares the full garbage collections that loading Flink's classes would cause.
 tuning=(-XX:MaxInlineLevel=5 -XX:FreqInlineSize=100 -XX:InlineSmallCode=1000
   -XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000
   -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000 -XX:MetaspaceSize=128m)

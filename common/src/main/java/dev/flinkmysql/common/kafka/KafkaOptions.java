@@ -1,5 +1,8 @@
 package dev.flinkmysql.common.kafka;
 
+import static dev.flinkmysql.common.config.OptionKinds.flag;
+import static dev.flinkmysql.common.config.OptionKinds.text;
+
 import java.util.List;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
@@ -7,16 +10,12 @@ import org.apache.flink.configuration.ConfigOptions;
 /** The options that say which topic to read, and how to reach it. */
 public final class KafkaOptions {
   public static final ConfigOption<String> BOOTSTRAP_SERVERS =
-      ConfigOptions.key("kafka.bootstrap-servers")
-          .stringType()
-          .noDefaultValue()
-          .withDescription("The brokers, as in localhost:9092, with commas between them.");
+      text(
+          "kafka.bootstrap-servers",
+          "The brokers, as in localhost:9092, with commas between them.");
 
   public static final ConfigOption<String> TOPIC =
-      ConfigOptions.key("kafka.topic")
-          .stringType()
-          .noDefaultValue()
-          .withDescription("The topic of JSON messages.");
+      text("kafka.topic", "The topic of JSON messages.");
 
   public static final ConfigOption<String> START =
       ConfigOptions.key("kafka.start")
@@ -26,38 +25,27 @@ public final class KafkaOptions {
               "Where a first run begins: earliest, latest, or a time such as 2026-01-02T03:04:05+08:00. A time without an offset is UTC.");
 
   public static final ConfigOption<Boolean> BOUNDED =
-      ConfigOptions.key("kafka.bounded")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription("Stop at the offsets seen at the start.");
+      flag("kafka.bounded", "Stop at the offsets seen at the start.");
 
   public static final ConfigOption<Boolean> SKIP_MISSING =
-      ConfigOptions.key("kafka.skip-missing")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Go on without the messages that Kafka removed before they were read, by retention or compaction, and say which.");
+      flag(
+          "kafka.skip-missing",
+          "Go on without the messages that Kafka removed before they were read, by retention or compaction, and say which.");
 
   public static final ConfigOption<String> NEW_TOPIC =
-      ConfigOptions.key("kafka.new-topic")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "The id of a topic that was deleted and created again, to read it from its beginning. Commas separate several.");
+      text(
+          "kafka.new-topic",
+          "The id of a topic that was deleted and created again, to read it from its beginning. Commas separate several.");
 
   public static final ConfigOption<Boolean> ACCEPT_NO_TOPIC_ID =
-      ConfigOptions.key("kafka.accept-no-topic-id")
-          .booleanType()
-          .defaultValue(false)
-          .withDescription(
-              "Read from brokers that give topics no id, where a recreated topic can go unnoticed.");
+      flag(
+          "kafka.accept-no-topic-id",
+          "Read from brokers that give topics no id, where a recreated topic can go unnoticed.");
 
   public static final ConfigOption<String> PROPERTIES =
-      ConfigOptions.key("kafka.properties.*")
-          .stringType()
-          .noDefaultValue()
-          .withDescription(
-              "Settings of Kafka's consumer, such as group.id, security.protocol and sasl.jaas.config.");
+      text(
+          "kafka.properties.*",
+          "Settings of Kafka's consumer, such as group.id, security.protocol and sasl.jaas.config.");
 
   public static final List<ConfigOption<?>> ALL =
       List.of(
